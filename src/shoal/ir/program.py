@@ -1,0 +1,81 @@
+"""The kernel IR's data: typed, structured and single-assignment.
+
+A `Function` is a `Region` of `Instruction`s. Control flow is an instruction that holds regions,
+which take parameters and yield results:
+
+    loop(start, stop, step, *carried)   one region (index, *carried) -> carried
+    while(*carried)                     a test (*carried) -> bool, a body (*carried) -> carried
+    branch(condition)                   two regions () -> results
+    lanes()                             one region (lane) -> results that all lanes agree on
+
+A work item is the body of `lanes`, written as scalar code. Its items run in lockstep, as a vector
+on a CPU or a warp on a GPU, and meet only in `across`. Inside it, the condition of a `branch` or a
+`while` may differ from lane to lane, and the bounds of a `loop` may not.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from shoal.graph.dtypes import DType
+    from shoal.ir.value import Value
+
+# Operand kinds are NumPy's letters. `div` and `rem` of integers truncate and need a safe divisor.
+# `shl` and `shr` need a count below the width. `min` and `max` give their second operand when the
+# two are unordered or equal. `mulhi` is the upper half of the double-width product.
+ARITHMETIC = {
+    **dict.fromkeys(("add", "sub", "mul", "div", "min", "max"), (2, "iuf")),
+    **dict.fromkeys(("rem", "shl", "shr", "mulhi"), (2, "iu")),
+    **dict.fromkeys(("and", "or", "xor"), (2, "biu")),
+    **dict.fromkeys(("neg", "abs", "sqrt", "floor", "ceil", "trunc", "rint"), (1, "f")),
+    "copysign": (2, "f"),
+    "fma": (3, "f"),
+    "clz": (1, "iu"),
+}
+COMPARISONS = ("eq", "ne", "lt", "le")
+
+
+@dataclass(eq=False, slots=True)
+class Instruction:
+    op: str
+    args: tuple[Value, ...]
+    results: tuple[Value, ...]
+    attr: Any = None
+    regions: tuple[Region, ...] = ()
+
+
+@dataclass(eq=False, slots=True)
+class Region:
+    params: tuple[Value, ...] = ()
+    body: list[Instruction] = field(default_factory=list)
+    results: tuple[Value, ...] = ()
+
+    def walk(self) -> Iterator[Instruction]:
+        """Every instruction, those of nested regions included."""
+        for instruction in self.body:
+            yield instruction
+            for region in instruction.regions:
+                yield from region.walk()
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    name: str
+    region: Region
+
+
+class Lanes(NamedTuple):
+    """How many work items run together, and how many of them one machine vector holds."""
+
+    items: int
+    per_vector: int
+
+
+class Table(NamedTuple):
+    """Constants that `lookup` indexes."""
+
+    dtype: DType
+    entries: tuple[float, ...]

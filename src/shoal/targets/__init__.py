@@ -1,0 +1,1 @@
+"""Where graphs run: the `Target` interface and its implementations."""

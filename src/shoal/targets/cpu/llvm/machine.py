@@ -1,0 +1,88 @@
+"""The processor, and the way from LLVM assembly to code that it can run."""
+
+import functools
+import itertools
+from dataclasses import dataclass
+from typing import Any
+
+_library_numbers = itertools.count()
+
+
+@functools.cache
+def _llvm() -> Any:
+    """LLVM takes 40 ms to load, so `import shoal` leaves it until the first kernel."""
+    from llvmlite import binding
+
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    binding.initialize_native_asmparser()
+    return binding
+
+
+@dataclass(frozen=True)
+class Processor:
+    triple: str
+    name: str
+    features: str
+
+    @functools.cached_property
+    def vector_bytes(self) -> int:
+        features = self.features.split(",")
+        return 64 if "+avx512bw" in features else 32 if "+avx2" in features else 16
+
+    @property
+    def is_x86(self) -> bool:
+        return self.triple.startswith("x86")
+
+
+@functools.cache
+def host() -> Processor:
+    llvm = _llvm()
+    features = llvm.get_host_cpu_features().flatten()
+    return Processor(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)
+
+
+def llvm_version() -> str:
+    return ".".join(map(str, _llvm().llvm_version_info))
+
+
+@functools.cache
+def _target_machine(processor: Processor) -> Any:
+    target = _llvm().Target.from_triple(processor.triple)
+    return target.create_target_machine(
+        cpu=processor.name, features=processor.features, opt=2, reloc="pic", codemodel="small"
+    )
+
+
+def _parse(assembly: str, processor: Processor) -> Any:
+    llvm = _llvm()
+    module = llvm.parse_assembly(assembly, llvm.create_context())  # a context never shrinks
+    module.triple = processor.triple
+    module.data_layout = str(_target_machine(processor).target_data)
+    module.verify()
+    return module
+
+
+def object_code(assembly: str, processor: Processor) -> bytes:
+    """Machine code. The IR builder has optimised already, so LLVM only selects and schedules."""
+    return bytes(_target_machine(processor).emit_object(_parse(assembly, processor)))
+
+
+def disassembly(assembly: str, processor: Processor) -> str:
+    return str(_target_machine(processor).emit_assembly(_parse(assembly, processor)))
+
+
+@functools.cache
+def _linker() -> Any:
+    return _llvm().create_lljit_compiler(suppress_errors=True)
+
+
+class Library:
+    """Object code loaded in this process, until this object is collected."""
+
+    def __init__(self, code: bytes, *symbols: str) -> None:
+        builder = _llvm().JITLibraryBuilder().add_object_img(code).add_current_process()
+        for symbol in symbols:
+            builder.export_symbol(symbol)
+        self._tracker = builder.link(_linker(), f"shoal{next(_library_numbers)}")
+        self.addresses: dict[str, int] = {symbol: self._tracker[symbol] for symbol in symbols}

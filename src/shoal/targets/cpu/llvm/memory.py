@@ -1,0 +1,146 @@
+"""Loads and stores, for one lane or a vector of them. None touches memory beyond its elements."""
+
+from collections.abc import Sequence
+
+from shoal.graph.dtypes import DType
+from shoal.targets.cpu.llvm.text import Register, Type, Writer, constant, scalar_type
+
+I64 = Type("i64")
+POINTER = Type("ptr")
+# Beyond this stride, loading whole vectors and shuffling loses to loading lane by lane.
+MAX_SHUFFLED_STRIDE = 4
+# A streaming store must fill whole cache lines, or it is slower than an ordinary one.
+CACHE_LINE = 64
+
+
+class Access:
+    """Elements of one dtype behind one pointer. A record is `fields` consecutive elements."""
+
+    def __init__(self, out: Writer, pointer: Register, dtype: DType, fields: int) -> None:
+        self.out, self.pointer, self.dtype, self.fields = out, pointer, dtype, fields
+        self.element = "i8" if dtype.kind == "b" else scalar_type(dtype)
+
+    def at(self, index: Register | int, pointer: Register | None = None) -> Register:
+        if isinstance(index, int):
+            if index == 0 and pointer is not None:
+                return pointer
+            index = constant(I64, index)
+        text = f"getelementptr {self.element}, {pointer or self.pointer}, {index}"
+        return self.out.emit(index.type.of("ptr"), text)
+
+    def load_record(self, index: Register) -> list[Register]:
+        start = self.at(index)
+        return [self._decoded(self._load(self.at(n, start))) for n in range(self.fields)]
+
+    def store_record(self, index: Register, fields: Sequence[Register]) -> None:
+        start = self.at(index)
+        for n, field in enumerate(fields):
+            self._store(self.at(n, start), self._encoded(field))
+
+    def can_shuffle(self, stride: int) -> bool:
+        return abs(stride) == self.fields or (
+            self.fields == 1 and 0 < stride <= MAX_SHUFFLED_STRIDE
+        )
+
+    def load_strided(self, first: Register, stride: int, width: int) -> list[Register]:
+        """One vector per field, from `width` records that start at the pointer `first`."""
+        if abs(stride) == self.fields:
+            lowest = min(0, stride * (width - 1))
+            low = high = self._load(self.at(lowest, first), width * self.fields)
+            order = [lane * stride - lowest for lane in range(width)]
+        else:  # two halves, so that the second ends on the last element and not after it
+            half, span = width // 2 * stride, (width - 1) * stride + 1
+            low, high = self._load(first, half), self._load(self.at(span - half, first), half)
+            order = [n if n < half else n + 2 * half - span for n in range(0, span, stride)]
+        if stride == 1:
+            return [self._decoded(low)]
+        vectors = [self.out.shuffle(low, high, [n + f for n in order]) for f in range(self.fields)]
+        return [self._decoded(vector) for vector in vectors]
+
+    def load_scattered(self, indices: Sequence[Register]) -> list[Register]:
+        """Lane by lane: as fast as a gather instruction on most processors, and faster on some."""
+        starts = [self.at(index) for index in indices]
+        return [
+            self._decoded(self.out.vector([self._load(self.at(n, start)) for start in starts]))
+            for n in range(self.fields)
+        ]
+
+    def load_masked(self, indices: Register, mask: Register) -> list[Register]:
+        type_ = indices.type.of(self.element)
+        name = f"llvm.masked.gather.{type_.suffix}.{type_.of('ptr').suffix}"
+        rest = (constant(Type("i32"), 1), mask, constant(type_, 0))
+        return [
+            self._decoded(self.out.intrinsic(name, type_, self._field(indices, n), *rest))
+            for n in range(self.fields)
+        ]
+
+    def store_masked(self, indices: Register, fields: Sequence[Register], mask: Register) -> None:
+        type_ = indices.type.of(self.element)
+        name = f"llvm.masked.scatter.{type_.suffix}.{type_.of('ptr').suffix}"
+        for n, field in enumerate(fields):
+            args = (self._encoded(field), self._field(indices, n), constant(Type("i32"), 1), mask)
+            self.out.intrinsic(name, Type("void"), *args)
+
+    def store_dense(
+        self, index: Register, vectors: Sequence[Sequence[Register]], stream: bool
+    ) -> None:
+        """Adjacent records, from each vector's fields in turn."""
+        out, start = self.out, self.at(index)
+        runs = [self._interleaved([self._encoded(f) for f in fields]) for fields in vectors]
+        length = runs[0].type.width
+        run_bytes = length * self.dtype.itemsize
+
+        def store_all(attributes: str) -> None:
+            for n, run in enumerate(runs):
+                self._store(self.at(n * length, start), run, attributes)
+
+        if not stream or run_bytes % 16 or run_bytes * len(runs) % CACHE_LINE:
+            return store_all("align 1")
+        offset = out.binary("and", out.cast("ptrtoint", start, I64), constant(I64, CACHE_LINE - 1))
+        aligned, unaligned, after = out.new_block(), out.new_block(), out.new_block()
+        out.fork(out.compare("icmp eq", offset, constant(I64, 0)), aligned, unaligned)
+        alignment = min(CACHE_LINE, run_bytes & -run_bytes)
+        out.declarations["!0"] = "!0 = !{i32 1}"
+        for block, attributes in (
+            (aligned, f"align {alignment}, !nontemporal !0"),
+            (unaligned, "align 1"),
+        ):
+            out.enter(block)
+            if block is aligned:  # or LLVM merges the two sides and drops the hint
+                out.do('call void asm sideeffect "", ""()')
+            store_all(attributes)
+            if block is aligned:
+                out.do('call void asm sideeffect "", ""()')
+            out.jump(after)
+        out.enter(after)
+
+    def _interleaved(self, fields: list[Register]) -> Register:
+        if len(fields) == 1:
+            return fields[0]
+        width = fields[0].type.width
+        while len(fields) > 2:
+            fields = fields + fields[-1:] * (len(fields) % 2)
+            both = range(2 * fields[0].type.width)
+            fields = [self.out.shuffle(a, b, both) for a, b in zip(fields[::2], fields[1::2])]
+        order = [field * width + lane for lane in range(width) for field in range(self.fields)]
+        return self.out.shuffle(fields[0], fields[1], order)
+
+    def _field(self, indices: Register, field: int) -> Register:
+        return self.at(self.out.binary("add", indices, constant(indices.type, field)))
+
+    def _load(self, pointer: Register, width: int = 0) -> Register:
+        type_ = Type(self.element, width)
+        return self.out.emit(type_, f"load {type_}, {pointer}, align 1")
+
+    def _store(self, pointer: Register, value: Register, attributes: str = "align 1") -> None:
+        self.out.do(f"store {value}, {pointer}, {attributes}")
+
+    def _decoded(self, value: Register) -> Register:
+        if self.dtype.kind != "b":
+            return value
+        return self.out.compare("icmp ne", value, constant(value.type, 0))
+
+    def _encoded(self, value: Register) -> Register:
+        return (
+            self.out.cast("zext", value, value.type.of("i8")) if self.dtype.kind == "b" else value
+        )

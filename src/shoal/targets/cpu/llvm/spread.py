@@ -1,0 +1,158 @@
+"""How an IR value is held across lanes: one scalar, an arithmetic progression, or vectors.
+
+Knowing that an index is a progression is what turns W scalar loads into one vector load.
+"""
+
+from typing import NamedTuple, TypeAlias
+
+from shoal.ir.program import Lanes
+from shoal.ir.value import Value
+from shoal.targets.cpu.llvm.arithmetic import compute
+from shoal.targets.cpu.llvm.memory import I64
+from shoal.targets.cpu.llvm.text import (
+    Block,
+    Register,
+    Type,
+    Writer,
+    constant,
+    scalar_type,
+    sequence,
+)
+
+
+class Uniform(NamedTuple):
+    register: Register
+    block: Block  # where it is defined, so that its splat is made once, outside the loops
+
+
+class Progression(NamedTuple):
+    """The int64 `first + lane * stride`."""
+
+    first: Register
+    stride: int | Register
+
+
+class Varying(NamedTuple):
+    vectors: tuple[Register, ...]
+
+
+Spread: TypeAlias = Uniform | Progression | Varying
+
+
+class Registers:
+    """The LLVM registers that hold each IR value, and the pure operations on them."""
+
+    def __init__(self, out: Writer) -> None:
+        self.out = out
+        self.lanes: Lanes | None = None
+        self._spreads: dict[Value, Spread] = {}
+        self._splats: dict[tuple[Value, int], Register] = {}
+
+    @property
+    def width(self) -> int:
+        """Lanes in one vector; 0 outside `lanes`."""
+        return self.lanes.per_vector if self.lanes else 0
+
+    @property
+    def starts(self) -> range:
+        """The first lane of each vector."""
+        return range(0, self.lanes.items, self.width) if self.lanes else range(1)
+
+    def __getitem__(self, value: Value) -> Spread:
+        if value.literal is None:
+            return self._spreads[value]
+        return Uniform(constant(Type(scalar_type(value.dtype)), value.literal), self.out.entry)
+
+    def __setitem__(self, value: Value, spread: Spread | Register) -> None:
+        is_register = isinstance(spread, Register)
+        self._spreads[value] = Uniform(spread, self.out.block) if is_register else spread  # type: ignore[arg-type,assignment]
+
+    def are_uniform(self, *values: Value) -> bool:
+        return all(isinstance(self[value], Uniform) for value in values)
+
+    def scalar(self, value: Value) -> Register:
+        spread = self[value]
+        assert isinstance(spread, Uniform), "this operand must be the same in every lane"
+        return spread.register
+
+    def vectors(self, value: Value) -> tuple[Register, ...]:
+        """Every lane's value; outside `lanes`, the one scalar."""
+        match self[value]:
+            case Varying(vectors):
+                return vectors
+            case Progression(first, stride):
+                return self._written_out(first, stride, "i64")
+            case Uniform(register, block):
+                if not self.lanes:
+                    return (register,)
+                key = (value, self.width)
+                if key not in self._splats:
+                    self._splats[key] = self.out.splat(register, self.width, block)
+                return (self._splats[key],) * len(self.starts)
+
+    def bind(self, value: Value, vectors: tuple[Register, ...]) -> None:
+        """The inverse of `vectors`."""
+        self[value] = Varying(vectors) if self.lanes else vectors[0]
+
+    def each_lane(self, index: Value) -> list[list[Register]]:
+        """An int64 as scalars, vector by vector."""
+        spread, out = self[index], self.out
+        if not isinstance(spread, Progression):
+            return [[out.lane(v, lane) for lane in range(self.width)] for v in self.vectors(index)]
+        first, stride = spread
+        scalars = [first]
+        for _ in range(len(self.starts) * self.width - 1):
+            scalars.append(out.binary("add", scalars[-1], _register(stride)))
+        return [scalars[start : start + self.width] for start in self.starts]
+
+    def compute(self, op: str, args: tuple[Value, ...], result: Value) -> None:
+        dtypes = (args[-1].dtype, result.dtype)
+        spreads = [self[arg] for arg in args]
+        if all(isinstance(spread, Uniform) for spread in spreads):
+            self[result] = compute(self.out, op, *dtypes, *map(self.scalar, args))
+        elif (progression := self._progression(op, args, spreads)) is not None:
+            self[result] = progression
+        elif op == "convert" and isinstance(spreads[0], Progression) and result.dtype.kind != "f":
+            self.bind(result, self._written_out(*spreads[0], scalar_type(result.dtype)))
+        else:
+            columns = zip(*map(self.vectors, args))
+            self.bind(result, tuple(compute(self.out, op, *dtypes, *c) for c in columns))
+
+    def _progression(
+        self, op: str, args: tuple[Value, ...], spreads: list[Spread]
+    ) -> Progression | None:
+        if op not in ("add", "sub", "mul") or any(isinstance(s, Varying) for s in spreads):
+            return None
+        (a, a_stride), (b, b_stride) = (
+            s if isinstance(s, Progression) else (self.scalar(arg), 0)
+            for s, arg in zip(spreads, args)
+        )
+        if op != "mul":
+            stride = self._strides(op, a_stride, b_stride)
+        elif a_stride == 0 or b_stride == 0:
+            factor = args[0] if a_stride == 0 else args[1]
+            scale = self.scalar(factor) if factor.literal is None else int(factor.literal)
+            stride = self._strides(op, a_stride or b_stride, scale)
+        else:
+            return None
+        return Progression(self.out.binary(op, a, b), stride)
+
+    def _strides(self, op: str, left: int | Register, right: int | Register) -> int | Register:
+        if isinstance(left, int) and isinstance(right, int):
+            return {"add": left + right, "sub": left - right, "mul": left * right}[op]
+        return self.out.binary(op, _register(left), _register(right))
+
+    def _written_out(
+        self, first: Register, stride: int | Register, scalar: str
+    ) -> tuple[Register, ...]:
+        out = self.out
+        first, step = (
+            out.splat(r if scalar == "i64" else out.cast("trunc", r, Type(scalar)), self.width)
+            for r in (first, _register(stride))
+        )
+        lanes = (sequence(scalar, range(start, start + self.width)) for start in self.starts)
+        return tuple(out.binary("add", first, out.binary("mul", step, n)) for n in lanes)
+
+
+def _register(stride: int | Register) -> Register:
+    return constant(I64, stride) if isinstance(stride, int) else stride
