@@ -1,0 +1,118 @@
+"""Which definition serves each operation, by the kind of its operands."""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+from shoal.graph.dtypes import BOOL, DType
+from shoal.ir.operations import casts, comparisons, float_division, floats, integers
+from shoal.ir.operations.number import Complex, Number, choose
+from shoal.ir.value import Value, fma
+
+Definitions: TypeAlias = dict[str, Callable[..., Number]]
+
+
+def apply(name: str, args: Sequence[Number], dtype: DType, fast: bool = False) -> Number:
+    """The operation `name`, on operands already cast to its signature, giving a `dtype`.
+
+    With `fast`, it may be a few ULP worse, and wrong for special values and huge arguments.
+    """
+    if name == "cast":
+        return casts.cast(args[0], dtype)
+    kind = "c" if isinstance(args[0], Complex) else args[0].dtype.kind
+    if fast and kind == "f" and name in _FAST:
+        return _FAST[name](*args)
+    return _BY_KIND[kind][name](*args)
+
+
+def _unchanged(x: Value) -> Value:
+    return x
+
+
+_ANY: Definitions = {
+    "equal": comparisons.equal,
+    "not_equal": comparisons.not_equal,
+    "less": comparisons.less,
+    "less_equal": comparisons.less_equal,
+    "greater": lambda a, b: comparisons.less(b, a),
+    "greater_equal": lambda a, b: comparisons.less_equal(b, a),
+}
+
+_REAL: Definitions = {
+    **_ANY,
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "negative": operator.neg,
+    "square": lambda x: x * x,
+    "conj": _unchanged,
+    "real": _unchanged,
+    "imag": lambda x: x.like(0),
+}
+
+_INTEGER: Definitions = {
+    **_REAL,
+    **dict.fromkeys(("floor", "ceil", "trunc", "round"), _unchanged),
+    "isnan": lambda x: x.builder.literal(False, BOOL),
+    "isinf": lambda x: x.builder.literal(False, BOOL),
+    "isfinite": lambda x: x.builder.literal(True, BOOL),
+    "bitwise_and": operator.and_,
+    "bitwise_or": operator.or_,
+    "bitwise_xor": operator.xor,
+    "bitwise_invert": operator.invert,
+    "bitwise_left_shift": integers.shift_left,
+    "bitwise_right_shift": integers.shift_right,
+    "maximum": Value.max,
+    "minimum": Value.min,
+    "abs": integers.absolute,
+    "sign": integers.sign,
+    "reciprocal": integers.reciprocal,
+    "floor_divide": integers.floor_divide,
+    "remainder": integers.remainder,
+    "fmod": integers.fmod,
+    "pow": integers.power,
+    "fma": lambda a, b, c: a * b + c,
+}
+
+_BOOL: Definitions = {
+    **_INTEGER,
+    **dict.fromkeys(("add", "maximum", "logical_or"), operator.or_),
+    **dict.fromkeys(("multiply", "minimum", "logical_and"), operator.and_),
+    "logical_xor": operator.xor,
+    "logical_not": operator.invert,
+    "where": choose,
+}
+
+_FLOAT: Definitions = {
+    **_REAL,
+    "divide": operator.truediv,
+    "reciprocal": lambda x: 1 / x,
+    "abs": abs,
+    "sqrt": Value.sqrt,
+    "floor": Value.floor,
+    "ceil": Value.ceil,
+    "trunc": Value.trunc,
+    "round": Value.rint,
+    "copysign": Value.copysign,
+    "fma": fma,
+    "complex": Complex,
+    "isnan": floats.isnan,
+    "isinf": floats.isinf,
+    "isfinite": floats.isfinite,
+    "signbit": floats.signbit,
+    "sign": floats.sign,
+    "maximum": floats.maximum,
+    "minimum": floats.minimum,
+    "nextafter": floats.nextafter,
+    "floor_divide": float_division.floor_divide,
+    "remainder": float_division.remainder,
+    "fmod": float_division.fmod,
+}
+
+_FAST: Definitions = {}
+
+_COMPLEX: Definitions = {
+    **_ANY,
+}
+
+_BY_KIND = {"b": _BOOL, "i": _INTEGER, "u": _INTEGER, "f": _FLOAT, "c": _COMPLEX}
