@@ -6,7 +6,7 @@ Their definitions in terms of IR primitives are in `shoal.ir.operations`, under 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -26,6 +26,7 @@ class Op:
     reference: Callable[..., Any]
     rule: Callable[..., tuple[DType, ...]]
     cost: int  # roughly, vector instructions for float32
+    is_fast: bool = False  # written under `fast_math`
     signatures: dict[tuple[str | type, ...], Signature] = field(default_factory=dict, repr=False)
 
     def signature(self, types: tuple[OperandType, ...]) -> Signature:
@@ -116,6 +117,8 @@ OPS: dict[str, Op] = {
         Op("cast", oracles.cast, _same_type, 1),
     )
 }
+
+FAST_OPS = {name: replace(op, is_fast=True) for name, op in OPS.items()}
 
 # Each reduction or scan repeats one of the operations above.
 REDUCERS = {

@@ -1,0 +1,85 @@
+"""Element-wise nodes: promotion, broadcasting, and Python scalars among the operands."""
+
+import operator
+from collections.abc import Sequence
+from contextvars import ContextVar
+from typing import NamedTuple, TypeAlias
+
+from shoal.graph import layout
+from shoal.graph.constants import constant
+from shoal.graph.dtypes import BOOL, DType
+from shoal.graph.node import MAP, Node
+from shoal.graph.ops import OPS, Op, OperandType
+
+
+class WeakFloat(NamedTuple):
+    """A float64 0-d node that promotes as a Python float does."""
+
+    node: Node
+
+
+Operand: TypeAlias = Node | WeakFloat | bool | int | float | complex
+
+# `fast_math` swaps the table.
+op_table: ContextVar[dict[str, Op]] = ContextVar("op_table", default=OPS)  # noqa: B039
+
+_COMPARISONS = {
+    "equal": operator.eq, "not_equal": operator.ne, "less": operator.lt,
+    "less_equal": operator.le, "greater": operator.gt, "greater_equal": operator.ge,
+}  # fmt: skip
+# NumPy's own shortcuts for `**`, which differ from `pow` in the last bit and at -0.0 and -inf.
+_POWERS = {2: "square", 0.5: "sqrt", -1: "reciprocal"}
+
+
+def apply(name: str, operands: Sequence[Operand]) -> Node:
+    """The operation `name` of the table. Scalars are exactly Python's types, not NumPy's."""
+    op = op_table.get()[name]
+    wanted, result = op.signature(tuple([type_of(operand) for operand in operands]))
+    if name == "pow" and (simpler := _power(operands[0], operands[1], result)):
+        return simpler
+    shapes = [operand.shape for operand in operands if isinstance(operand, Node)]
+    shape = shapes[0] if shapes else ()
+    if shapes.count(shape) != len(shapes):
+        shape = layout.broadcast_shapes(name, *shapes)
+    try:
+        args = [as_node(operand, dtype) for operand, dtype in zip(operands, wanted)]
+    except OverflowError:
+        if name not in _COMPARISONS:
+            raise
+        # Every element compares with an integer beyond its dtype's range just as zero does.
+        stand_ins = [0 if isinstance(operand, Node) else operand for operand in operands]
+        return layout.full(shape, _COMPARISONS[name](*stand_ins), BOOL)
+    spread = [layout.broadcast(arg, shape) if arg.shape else arg for arg in args]
+    return Node(MAP, op, tuple(spread), shape, result)
+
+
+def type_of(operand: Operand) -> OperandType:
+    if isinstance(operand, Node):
+        return operand.dtype
+    if isinstance(operand, WeakFloat):
+        return float
+    return BOOL if isinstance(operand, bool) else type(operand)
+
+
+def as_node(operand: Operand, dtype: DType) -> Node:
+    if isinstance(operand, Node):
+        return cast(operand, dtype)
+    return cast(operand.node, dtype) if isinstance(operand, WeakFloat) else constant(operand, dtype)
+
+
+def cast(source: Node, dtype: DType) -> Node:
+    return (
+        source if source.dtype is dtype else Node(MAP, OPS["cast"], (source,), source.shape, dtype)
+    )
+
+
+def _power(base: Operand, exponent: Operand, result: DType) -> Node | None:
+    if not isinstance(exponent, int | float) or not isinstance(base, Node):
+        return None
+    if result.kind in "iu" and exponent < 0:
+        raise ValueError(
+            f"pow: {base.dtype} to the negative integer power {exponent}; convert to a float dtype"
+        )
+    if exponent == 1 and result.kind != "c":
+        return cast(base, result)
+    return apply(_POWERS[exponent], [cast(base, result)]) if exponent in _POWERS else None

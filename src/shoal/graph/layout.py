@@ -1,0 +1,109 @@
+"""Nodes that move elements without changing them: reindex, reshape, concatenate, update.
+
+Callers have checked their arguments. No non-empty node built here depends on an empty one, so
+later passes need no special case for empty arrays.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from shoal.graph.constants import constant
+from shoal.graph.dtypes import DType
+from shoal.graph.node import CONCAT, REINDEX, RESHAPE, UPDATE, Axis, Node, Shape
+
+MAX_RANK = 64  # NumPy's limit
+# `ALONG[n]` passes result axis n straight through.
+ALONG = tuple(Axis(((axis, 1),)) for axis in range(MAX_RANK))
+FIRST = Axis(())
+
+
+def full(shape: Shape, value: Any, dtype: DType) -> Node:
+    return broadcast(constant(value, dtype), shape)
+
+
+def broadcast_shapes(name: str, *shapes: Shape) -> Shape:
+    """NumPy's rule. `name` is the operation, for the error."""
+    result = [1] * max(map(len, shapes), default=0)
+    for shape in shapes:
+        for axis, extent in enumerate(shape, len(result) - len(shape)):
+            if result[axis] == 1:
+                result[axis] = extent
+            elif extent not in (1, result[axis]):
+                listed = " and ".join(map(str, shapes))
+                raise ValueError(f"{name}: shapes {listed} cannot be broadcast together")
+    return tuple(result)
+
+
+def broadcast(source: Node, shape: Shape) -> Node:
+    if source.shape == shape:
+        return source
+    numbered = enumerate(source.shape, len(shape) - len(source.shape))
+    return reindex(source, shape, tuple([FIRST if n == 1 else ALONG[a] for a, n in numbered]))
+
+
+def transpose(source: Node, order: Sequence[int]) -> Node:
+    shape = tuple(source.shape[axis] for axis in order)
+    return reindex(source, shape, tuple(ALONG[order.index(axis)] for axis in range(len(order))))
+
+
+def reindex(source: Node, shape: Shape, axes: tuple[Axis, ...], fill: Node | None = None) -> Node:
+    """`fill` is the 0-d value outside the source, for axes in "constant" mode."""
+    if fill is not None:
+        if 0 in source.shape:
+            return broadcast(fill, shape)
+        return Node(REINDEX, axes, (source, fill), shape, source.dtype)
+    inner = source.args
+    if inner and source.kind is REINDEX and not any(axis.mode for axis in axes + source.attr):
+        source, axes = inner[0], compose(source.attr, axes)
+    if shape == source.shape and axes == ALONG[: len(shape)]:
+        return source
+    return Node(REINDEX, axes, (source,), shape, source.dtype)
+
+
+def compose(first: tuple[Axis, ...], then: tuple[Axis, ...]) -> tuple[Axis, ...]:
+    """Two reindexes without boundary modes, as one."""
+    composed = []
+    for terms, offset, _ in first:
+        steps: dict[int, int] = {}
+        for middle, scale in terms:
+            offset += scale * then[middle].offset
+            for axis, step in then[middle].terms:
+                steps[axis] = steps.get(axis, 0) + scale * step
+        composed.append(Axis(tuple(sorted(steps.items())), offset))
+    return tuple(composed)
+
+
+def reshape(source: Node, shape: Shape) -> Node:
+    inner = source.args
+    if inner and source.kind is RESHAPE:
+        source = inner[0]
+    if 0 in shape:
+        return full(shape, 0, source.dtype)
+    if [n for n in shape if n != 1] != [n for n in source.shape if n != 1]:
+        return Node(RESHAPE, None, (source,), shape, source.dtype)
+    if shape == source.shape:
+        return source
+    long_axes = (ALONG[axis] for axis, extent in enumerate(shape) if extent != 1)
+    return reindex(
+        source, shape, tuple([FIRST if n == 1 else next(long_axes) for n in source.shape])
+    )
+
+
+def concat(pieces: Sequence[Node], axis: int) -> Node:
+    """The pieces share a dtype, and a shape apart from `axis`."""
+    kept = tuple(piece for piece in pieces if piece.shape[axis]) or (pieces[0],)
+    if len(kept) == 1:
+        return kept[0]
+    shape = list(kept[0].shape)
+    shape[axis] = sum(piece.shape[axis] for piece in kept)
+    return Node(CONCAT, axis, kept, tuple(shape), kept[0].dtype)
+
+
+def update(base: Node, value: Node, region: tuple[tuple[int, int], ...]) -> Node:
+    """`base` with `value` written over it. They share a dtype and a rank; steps are positive."""
+    if value.shape == base.shape:
+        return value
+    if 0 in value.shape:
+        return base
+    region = tuple([(start, step if n > 1 else 1) for (start, step), n in zip(region, value.shape)])
+    return Node(UPDATE, region, (base, value), base.shape, base.dtype)

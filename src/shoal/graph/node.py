@@ -1,0 +1,152 @@
+"""Nodes: the values of a lazy program. Every array operation is composed from these few kinds.
+
+| kind      | args                     | attr                                                    |
+|-----------|--------------------------|---------------------------------------------------------|
+| BUFFER    |                          | (the contents are in `buffer`)                          |
+| PARAMETER |                          | its name                                                |
+| CONSTANT  |                          | the bytes of a 0-d value, padded to a multiple of 8     |
+| INDEX     |                          | (the integers 0, 1, ..., n - 1)                         |
+| MAP       | same-shape or 0-d arrays | the `Op`                                                |
+| REINDEX   | source, perhaps 0-d fill | an `Axis` for each axis of the source                   |
+| RESHAPE   | source                   |                                                         |
+| CONCAT    | pieces                   | the axis                                                |
+| UPDATE    | base, value              | (start, step) of the value's region, for each axis      |
+| REDUCE    | source, perhaps indices  | a `Reduction`                                           |
+| STORE     | source                   | (the source, which must not be fused with its readers)  |
+| CALL      | operands                 | a `Call` to a target's library                          |
+"""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any, Final, NamedTuple, TypeAlias
+
+from numpy.typing import NDArray
+
+from shoal.graph.dtypes import DType
+from shoal.graph.site import Site
+
+Shape: TypeAlias = tuple[int, ...]
+
+BUFFER: Final = "buffer"
+PARAMETER: Final = "parameter"
+CONSTANT: Final = "constant"
+INDEX: Final = "index"
+MAP: Final = "map"
+REINDEX: Final = "reindex"
+RESHAPE: Final = "reshape"
+CONCAT: Final = "concat"
+UPDATE: Final = "update"
+REDUCE: Final = "reduce"
+STORE: Final = "store"
+CALL: Final = "call"
+
+# A parameter's depth. Whatever depends on one is deeper still, and so is known to be traced.
+TRACED: Final = 1 << 28
+
+
+class Axis(NamedTuple):
+    """One index of a reindex's source: `offset + sum(step * result_index[axis])`.
+
+    `mode` says what lies outside the source, in the words of `np.pad`. It is None when the index
+    is always inside.
+    """
+
+    terms: tuple[tuple[int, int], ...]  # (axis, step)
+    offset: int = 0
+    mode: str | None = None
+
+
+class Reduction(NamedTuple):
+    """Reduces each block of the source to one element. A block of 1 keeps its axis.
+
+    `argmin` and `argmax` have a second argument, and give its element at the first extreme.
+    """
+
+    op: str
+    blocks: Shape
+
+
+class Call(NamedTuple):
+    name: str
+    options: tuple[tuple[str, Any], ...] = ()
+
+
+class Buffer(ABC):
+    """An array's elements in some target's memory."""
+
+    __slots__ = ()
+    strides: Shape | None  # in elements; None for C order
+    is_borrowed: bool  # the user's memory, which Shoal must not write
+
+    @abstractmethod
+    def to_host(self, shape: Shape, dtype: DType) -> NDArray[Any]:
+        """The elements as a NumPy array, which may share memory with this buffer."""
+
+
+class Node:
+    """What a node means never changes. Once computed, it keeps `buffer` and lets go of `args`."""
+
+    __slots__ = ("args", "attr", "buffer", "depth", "dtype", "kind", "shape", "site", "was_needed")
+
+    def __init__(
+        self, kind: str, attr: Any, args: tuple[Node, ...], shape: Shape, dtype: DType
+    ) -> None:
+        self.kind = kind
+        self.attr = attr
+        self.args = args
+        self.shape = shape
+        self.dtype = dtype
+        self.buffer: Buffer | None = None
+        self.site: Site | None = None
+        # While pending: an evaluation has computed it without storing it.
+        # Once stored: it was stored for that reason, so it is probably the state of a loop.
+        self.was_needed = False
+        depth = -1
+        for arg in args:
+            if arg.depth > depth:
+                depth = arg.depth
+        self.depth: int = depth + 1  # of the pending graph; an upper bound
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+    @property
+    def is_traced(self) -> bool:
+        return self.depth >= TRACED
+
+    def settle(self, buffer: Buffer) -> None:
+        self.buffer = buffer  # first, since other threads take empty `args` to mean a leaf
+        self.args = ()
+        self.depth = 0
+
+
+def stored(buffer: Buffer, shape: Shape, dtype: DType) -> Node:
+    node = Node(BUFFER, None, (), shape, dtype)
+    node.buffer = buffer
+    return node
+
+
+def parameter(shape: Shape, dtype: DType, name: str) -> Node:
+    node = Node(PARAMETER, name, (), shape, dtype)
+    node.depth = TRACED
+    return node
+
+
+def index(length: int, dtype: DType) -> Node:
+    return Node(INDEX, None, (), (length,), dtype)
+
+
+def c_strides(shape: Shape) -> Shape:
+    """In elements."""
+    strides, stride = [], 1
+    for extent in reversed(shape):
+        strides.append(stride)
+        stride *= extent
+    return tuple(reversed(strides))

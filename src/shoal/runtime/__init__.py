@@ -1,0 +1,1 @@
+"""Evaluation, the cache of plans, compiled programs, and the tools that look inside them."""

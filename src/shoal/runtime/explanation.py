@@ -1,0 +1,70 @@
+"""`explain`: what an evaluation would run, without running it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from shoal.graph.capture import capture
+from shoal.graph.node import Node
+from shoal.graph.site import describe
+from shoal.targets.interface import Target
+
+_MAX_PRINTED_LINES = 12
+
+
+@dataclass(frozen=True)
+class ExplainedKernel:
+    name: str
+    source: str
+    lines: tuple[str, ...]
+    bytes_read: int
+    bytes_written: int
+    why_stored: str
+
+    def __str__(self) -> str:
+        lines = list(self.lines[:_MAX_PRINTED_LINES])
+        if len(self.lines) > len(lines):
+            lines.append(f"and {len(self.lines) - len(lines)} more lines")
+        traffic = (
+            f"reads {format_bytes(self.bytes_read)}, writes {format_bytes(self.bytes_written)}"
+        )
+        return "\n  ".join([f"{self.name}: {traffic}", *lines, f"stored because {self.why_stored}"])
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    target: str
+    kernels: list[ExplainedKernel]
+
+    def __repr__(self) -> str:
+        count = len(self.kernels)
+        heading = f"{count} kernel{'' if count == 1 else 's'} on {self.target}"
+        return "\n".join([heading, *(f"{n}. {k}" for n, k in enumerate(self.kernels, 1))])
+
+
+def format_bytes(count: float) -> str:
+    for unit in ("B", "kB", "MB", "GB"):
+        if count < 999.5:
+            return f"{count:.3g} {unit}"
+        count /= 1000
+    return f"{count:,.1f} TB"
+
+
+def explain(nodes: Sequence[Node], home: Target, target: Target) -> Explanation:
+    with home.lock:
+        pending = [node for node in dict.fromkeys(nodes) if node.buffer is None]
+        captured = capture(pending)
+    sites = {position: node.site for node, position in captured.positions.items() if node.site}
+    kernels = []
+    for outline in target.outline(captured.graph(pending)):
+        own_sites = dict.fromkeys(sites[entry] for entry in outline.entries if entry in sites)
+        kernels.append(
+            ExplainedKernel(
+                outline.name,
+                outline.source,
+                tuple(dict.fromkeys(map(describe, own_sites))),
+                outline.bytes_read,
+                outline.bytes_written,
+                outline.why_stored,
+            )
+        )
+    return Explanation(target.name, kernels)

@@ -1,0 +1,72 @@
+"""Keeps pending graphs bounded, so that no program needs to call `evaluate`.
+
+Recording compares each new node's depth with `watch.depth`, and calls `relieve` if it is greater.
+A graph is cut when it is too deep, or when it alone keeps too much memory alive.
+"""
+
+from dataclasses import dataclass
+
+from shoal.graph.capture import Capture, capture
+from shoal.graph.node import Node
+from shoal.graph.site import Site
+from shoal.runtime.evaluation import evaluate
+from shoal.runtime.retention import held_nodes, is_worth_storing
+from shoal.targets.interface import Target
+
+# Deep enough to fuse dozens of time steps, and shallow enough to compile in about a second.
+MAX_DEPTH = 256
+MAX_PINNED_BYTES = 256 << 20
+# After this many new bytes, graphs are weighed again: each time the depth doubles from the first.
+_BYTES_BETWEEN_WEIGHINGS = 64 << 20
+_FIRST_WEIGHED_DEPTH = 4
+_MAX_CUT_SITES = 1024
+
+
+@dataclass(slots=True)
+class _Watch:
+    depth: int = MAX_DEPTH
+    new_bytes: int = 0
+
+
+watch = _Watch()
+# A loop that is always cut on the same line gives the same graph each time, and so the same plan.
+_cut_sites: set[Site | None] = set()
+
+
+def note_new_buffer(nbytes: int) -> None:
+    watch.new_bytes += nbytes
+    if watch.new_bytes > _BYTES_BETWEEN_WEIGHINGS:
+        watch.new_bytes, watch.depth = 0, _FIRST_WEIGHED_DEPTH
+
+
+def relieve(node: Node, target: Target) -> None:
+    if node.is_traced:
+        return
+    may_be_deep = node.depth > (MAX_DEPTH if node.site in _cut_sites else 2 * MAX_DEPTH)
+    if watch.depth >= MAX_DEPTH and not may_be_deep:
+        return
+    watch.depth = min(MAX_DEPTH, 2 * node.depth)
+    with target.lock:
+        frontier = _frontier_to_store(node, capture([node]))
+    evaluate(frontier, target)
+    _refresh_depths(capture([node]))
+
+
+def _frontier_to_store(node: Node, captured: Capture) -> list[Node]:
+    _refresh_depths(captured)  # they overstate, if part of the graph has been evaluated since
+    held = held_nodes(captured)
+    if node.depth > MAX_DEPTH:
+        if len(_cut_sites) >= _MAX_CUT_SITES:
+            _cut_sites.clear()
+        _cut_sites.add(node.site)
+    elif sum(leaf.nbytes for leaf in captured.inputs if leaf not in held) <= MAX_PINNED_BYTES:
+        return []
+    # The program's variables, and not the half-finished statement that happened to be too deep.
+    live = [n for n in captured.positions if n in held and 2 * n.depth >= node.depth]
+    variables = [n for n in live if n is not node and is_worth_storing(n, captured)]
+    return variables or [node]
+
+
+def _refresh_depths(captured: Capture) -> None:
+    for node in captured.positions:
+        node.depth = 1 + max([arg.depth for arg in node.args], default=-1)

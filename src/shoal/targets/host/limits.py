@@ -1,0 +1,51 @@
+"""The cores and memory that this process may use, containers included."""
+
+import functools
+import math
+import os
+from pathlib import Path
+
+_CGROUPS = Path("/sys/fs/cgroup")
+_MEMBERSHIP = Path("/proc/self/cgroup")
+_ASSUMED_MEMORY = 8 << 30  # where the system has no sysconf
+
+
+def usable_cores(cgroups: Path = _CGROUPS, membership: Path = _MEMBERSHIP) -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    limits = [cores or 1]
+    for group in _groups("cpu", cgroups, membership):
+        words = _words(group / "cpu.max")
+        words = words or _words(group / "cpu.cfs_quota_us") + _words(group / "cpu.cfs_period_us")
+        if len(words) == 2 and words[0].isdecimal():
+            limits.append(math.ceil(int(words[0]) / int(words[1])))
+    return max(1, min(limits))
+
+
+@functools.cache
+def usable_memory(cgroups: Path = _CGROUPS, membership: Path = _MEMBERSHIP) -> int:
+    try:
+        limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    except (AttributeError, ValueError):
+        limits = [_ASSUMED_MEMORY]
+    for group in _groups("memory", cgroups, membership):
+        words = _words(group / "memory.max") + _words(group / "memory.limit_in_bytes")
+        limits += [int(word) for word in words if word.isdecimal()]
+    return min(limits)
+
+
+def _groups(controller: str, cgroups: Path, membership: Path) -> list[Path]:
+    """This process's cgroup and its ancestors, in version 1 or 2: each can set a limit."""
+    groups = []
+    for line in _words(membership):
+        _, controllers, path = [*line.split(":", 2), "", ""][:3]
+        if not controllers or controller in controllers.split(","):
+            root, own = cgroups / (controller if controllers else ""), Path(path.lstrip("/"))
+            groups += [root / folder for folder in (own, *own.parents)]
+    return groups
+
+
+def _words(file: Path) -> list[str]:
+    try:
+        return file.read_text().split()
+    except OSError:
+        return []

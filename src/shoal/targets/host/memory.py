@@ -1,0 +1,145 @@
+"""Buffers in this process's memory, from a pool: a fresh page costs more than the work on it."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shoal.graph import dtypes
+from shoal.graph.dtypes import DType
+from shoal.graph.node import Buffer, Shape
+from shoal.targets import events
+from shoal.targets.host.limits import usable_memory
+
+ALIGNMENT = 128
+_PAGE = 4096
+# Large blocks start at different offsets in a page, or the arrays of one loop would all compete
+# for the same cache sets.
+_STAGGERS = itertools.cycle(n * 3 * ALIGNMENT % _PAGE for n in range(_PAGE // ALIGNMENT))
+_IDLE_SHARE_OF_MEMORY = 1 / 8
+
+
+class Block(NamedTuple):
+    address: int
+    size: int
+    owner: NDArray[Any]
+
+
+def size_class(nbytes: int) -> int:
+    """At most an eighth more, so that arrays of similar sizes share blocks."""
+    granule = max(ALIGNMENT, 1 << nbytes.bit_length() >> 4)
+    return max(ALIGNMENT, -(-nbytes // granule) * granule)
+
+
+class Pool:
+    """Idle blocks by size. It takes no lock: `give` runs inside `__del__`, at any moment."""
+
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
+        self.idle_bytes = 0
+        self._idle: dict[int, list[Block]] = {}
+
+    def take(self, size: int) -> Block:
+        try:
+            block = self._idle[size].pop()
+        except (KeyError, IndexError):
+            return self._fresh(size)
+        self.idle_bytes -= size
+        return block
+
+    def give(self, block: Block) -> None:
+        if self.idle_bytes + block.size <= self.limit:
+            self.idle_bytes += block.size
+            self._idle.setdefault(block.size, []).append(block)
+
+    def clear(self) -> None:
+        self._idle, self.idle_bytes = {}, 0
+
+    def _fresh(self, size: int) -> Block:
+        if 2 * (self.idle_bytes + size) > self.limit:  # the program has moved on to other sizes
+            self.clear()
+        boundary, stagger = (_PAGE, next(_STAGGERS)) if size > 8 * _PAGE else (ALIGNMENT, 0)
+        try:
+            owner = np.empty(size + boundary + stagger, np.uint8)  # NumPy asks for huge pages
+        except (MemoryError, ValueError):
+            if not self.idle_bytes:
+                raise MemoryError(f"cannot allocate {size:,} bytes for an array") from None
+            self.clear()
+            return self._fresh(size)
+        return Block(-(-owner.ctypes.data // boundary) * boundary + stagger, size, owner)
+
+
+pool = Pool(int(usable_memory() * _IDLE_SHARE_OF_MEMORY))
+
+
+class _Exported:
+    """Keeps a buffer alive for as long as a NumPy array shows it."""
+
+    def __init__(self, buffer: HostBuffer, shape: Shape, dtype: DType) -> None:
+        self.buffer = buffer
+        self.__array_interface__ = {
+            "version": 3,
+            "data": (buffer.address, False),
+            "shape": shape,
+            "typestr": dtype.str,
+            "strides": buffer.strides and tuple(s * dtype.itemsize for s in buffer.strides),
+        }
+
+
+class HostBuffer(Buffer):
+    __slots__ = ("address",)
+    address: int
+
+    def to_host(self, shape: Shape, dtype: DType) -> NDArray[Any]:
+        return np.asarray(_Exported(self, shape, dtype))
+
+
+class PooledBuffer(HostBuffer):
+    __slots__ = ("_block", "_counted")
+    strides = None
+    is_borrowed = False
+
+    def __init__(self, nbytes: int, size: int = 0) -> None:
+        """`size` is `size_class(nbytes)`, for callers that know it."""
+        self._block: Block | None = None
+        self._counted: tuple[tuple[events.Log, ...], int] | None = None
+        self._block = pool.take(size or size_class(nbytes))
+        self.address = self._block.address
+        if events.open_logs:
+            self._counted = tuple(events.open_logs), nbytes
+            events.count_bytes(*self._counted)
+
+    # The defaults keep these alive while the interpreter shuts down.
+    def __del__(self, give: Any = pool.give, count: Any = events.count_bytes) -> None:
+        if self._block:
+            give(self._block)
+        if self._counted:
+            count(self._counted[0], -self._counted[1])
+
+
+class BorrowedBuffer(HostBuffer):
+    """A NumPy array's own memory."""
+
+    __slots__ = ("_array", "strides")
+    is_borrowed = True
+
+    def __init__(self, array: NDArray[Any]) -> None:
+        self._array = array
+        self.address = array.ctypes.data
+        is_dense = array.flags.c_contiguous
+        self.strides = None if is_dense else tuple(s // array.itemsize for s in array.strides)
+
+
+def can_borrow(array: NDArray[Any]) -> bool:
+    if not array.dtype.isnative:
+        return False
+    return array.flags.c_contiguous or not any(s % array.itemsize for s in array.strides)
+
+
+def copy_of(array: NDArray[Any]) -> PooledBuffer:
+    buffer = PooledBuffer(array.nbytes)
+    np.copyto(buffer.to_host(array.shape, dtypes.canonical(array.dtype)), array)
+    return buffer

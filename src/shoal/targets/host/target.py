@@ -1,0 +1,30 @@
+"""The part of the `Target` interface that concerns memory, for targets that use the host's."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from shoal.graph.node import Buffer
+from shoal.targets import events
+from shoal.targets.host.limits import usable_memory
+from shoal.targets.host.memory import BorrowedBuffer, HostBuffer, can_borrow, copy_of
+from shoal.targets.interface import Target
+
+
+class HostTarget(Target):
+    @property
+    def memory(self) -> int:
+        return usable_memory()
+
+    def synchronize(self) -> None:
+        with self.lock:  # an evaluation holds it until it has finished
+            return
+
+    def holds(self, buffer: Buffer) -> bool:
+        return isinstance(buffer, HostBuffer)
+
+    def upload(self, array: NDArray[Any], borrow: bool = False) -> Buffer:
+        if borrow and can_borrow(array):
+            return BorrowedBuffer(array)
+        with events.timed("copy", f"to {self.name}", array.nbytes):
+            return copy_of(array)

@@ -1,0 +1,105 @@
+"""Finds targets by name, through the `shoal.targets` entry point group."""
+
+import functools
+import importlib
+import os
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from shoal.errors import TargetUnavailableError
+from shoal.targets.interface import Target, entered_targets
+
+ENTRY_POINT_GROUP = "shoal.targets"
+# Reading every package's entry points takes tens of milliseconds, so these skip it.
+_BUILT_IN = {
+    "cpu": "shoal.targets.cpu:CpuTarget",
+    "reference": "shoal.targets.reference:ReferenceTarget",
+}
+_PLANNED = ("cuda", "opencl", "webgpu", "fpga", "dask")
+
+_instances: dict[tuple[Any, ...], Target] = {}
+_lock = threading.RLock()
+
+
+@functools.cache
+def _registered() -> dict[str, str]:
+    from importlib.metadata import entry_points
+
+    found = {point.name: point.value for point in entry_points(group=ENTRY_POINT_GROUP)}
+    return {**_BUILT_IN, **found, **_BUILT_IN}
+
+
+def _factory(name: str) -> Callable[..., Target]:
+    path = _BUILT_IN.get(name) or _registered().get(name)
+    if path is None and name in _PLANNED:
+        raise TargetUnavailableError(
+            f"the {name} target is not in this version of Shoal; install a later one, or a "
+            f"package that registers {name!r} in the {ENTRY_POINT_GROUP} entry point group"
+        )
+    if path is None:
+        raise ValueError(f"target: no target is named {name!r}; use {' or '.join(_registered())}")
+    module, _, attribute = path.partition(":")
+    try:
+        factory: Callable[..., Target] = getattr(importlib.import_module(module), attribute)
+    except ImportError as error:
+        raise TargetUnavailableError(
+            f"the {name} target cannot be imported ({error}); install {error.name or module}"
+        ) from error
+    return factory
+
+
+def target(name: str | Target, **options: Any) -> Target:
+    """The target with this name and these options. Asking twice gives the same object.
+
+    >>> import shoal as sh
+    >>> sh.target("cpu", threads=1).name
+    'cpu'
+    """
+    if isinstance(name, Target) and not options:
+        return name
+    if not isinstance(name, str):
+        raise TypeError(f"target: expected a target's name, not {name!r}")
+    kind, _, number = name.partition(":")
+    if number and not number.isdecimal():
+        raise ValueError(
+            f"target: {name!r} should be a name, or a name and a number as in 'cuda:1'"
+        )
+    if number and int(number):
+        if kind in _BUILT_IN:
+            raise TargetUnavailableError(f"there is one {kind} target; use {kind!r}, not {name!r}")
+        options["index"] = int(number)
+    key = (kind, *sorted(item for item in options.items() if item[1] is not None))
+    with _lock:
+        if key not in _instances:
+            _instances[key] = _factory(kind)(**options)
+        return _instances[key]
+
+
+def resolve(device: str | Target | None) -> Target:
+    """What a `device=` argument means; None is wherever new arrays go."""
+    if device is not None:
+        return target(device)
+    entered = entered_targets.get()
+    return entered[-1] if entered else target(os.environ.get("SHOAL_TARGET") or "cpu")
+
+
+def survey() -> dict[str, Target | TargetUnavailableError]:
+    """Every known name, with its target or the reason that it does not work here."""
+    found: dict[str, Target | TargetUnavailableError] = {}
+    for name in dict.fromkeys([*_registered(), *_PLANNED]):
+        try:
+            found[name] = target(name)
+        except TargetUnavailableError as error:
+            found[name] = error
+    return found
+
+
+def targets() -> list[Target]:
+    """The targets that work here.
+
+    >>> import shoal as sh
+    >>> [t.name for t in sh.targets()][:2]
+    ['cpu', 'reference']
+    """
+    return [found for found in survey().values() if isinstance(found, Target)]
