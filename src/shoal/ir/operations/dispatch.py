@@ -5,7 +5,20 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from shoal.graph.dtypes import BOOL, DType
-from shoal.ir.operations import casts, comparisons, float_division, floats, integers
+from shoal.ir.operations import (
+    casts,
+    comparisons,
+    exponential,
+    float_division,
+    floats,
+    hyperbolic,
+    integers,
+    inverse_trigonometric,
+    logarithm,
+    power,
+    roots,
+    trigonometric,
+)
 from shoal.ir.operations.number import Complex, Number, choose
 from shoal.ir.value import Value, fma
 
@@ -107,9 +120,41 @@ _FLOAT: Definitions = {
     "floor_divide": float_division.floor_divide,
     "remainder": float_division.remainder,
     "fmod": float_division.fmod,
+    "pow": power.power,
+    "exp": exponential.exp,
+    "exp2": exponential.exp2,
+    "expm1": exponential.expm1,
+    "log": logarithm.log,
+    "log2": logarithm.log2,
+    "log10": logarithm.log10,
+    "log1p": logarithm.log1p,
+    "logaddexp": logarithm.logaddexp,
+    "cbrt": roots.cbrt,
+    "hypot": roots.hypot,
+    "sin": trigonometric.sin,
+    "cos": trigonometric.cos,
+    "tan": trigonometric.tan,
+    "asin": inverse_trigonometric.asin,
+    "acos": inverse_trigonometric.acos,
+    "atan": inverse_trigonometric.atan,
+    "atan2": inverse_trigonometric.atan2,
+    "sinh": hyperbolic.sinh,
+    "cosh": hyperbolic.cosh,
+    "tanh": hyperbolic.tanh,
+    "asinh": hyperbolic.asinh,
+    "acosh": hyperbolic.acosh,
+    "atanh": hyperbolic.atanh,
 }
 
-_FAST: Definitions = {}
+_FAST: Definitions = {
+    "exp": exponential.exp_fast,
+    "log": logarithm.log_fast,
+    "pow": power.power_fast,
+    "hypot": roots.hypot_fast,
+    "sin": trigonometric.sin_fast,
+    "cos": trigonometric.cos_fast,
+    "tanh": hyperbolic.tanh_fast,
+}
 
 _COMPLEX: Definitions = {
     **_ANY,

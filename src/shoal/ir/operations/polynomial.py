@@ -1,0 +1,21 @@
+"""Polynomial evaluation with fused multiply-adds."""
+
+from collections.abc import Sequence
+
+from shoal.ir.value import Value, fma
+
+# Horner's rule is one chain of dependent instructions. Beyond this many terms, two chains that
+# overlap are worth the extra multiplication.
+_LONGEST_CHAIN = 8
+
+
+def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
+    """`coefficients[0] + coefficients[1] * x + ...`."""
+    if len(coefficients) > _LONGEST_CHAIN:
+        constant, linear, *rest = coefficients  # the largest terms come last, for accuracy
+        even, odd = polynomial(x * x, rest[::2]), polynomial(x * x, rest[1::2])
+        return fma(fma(fma(odd, x, even), x, linear), x, constant)
+    total = x.like(coefficients[-1])
+    for coefficient in reversed(coefficients[:-1]):
+        total = fma(total, x, coefficient)
+    return total
