@@ -4,18 +4,19 @@ Each polynomial minimises the largest relative error of the function that it is 
 coefficients are rounded one at a time, lowest first, and the rest refitted to absorb the rounding.
 """
 
-import itertools
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
 from mpmath import mp  # type: ignore[import-untyped]
+from scipy.optimize import linprog  # type: ignore[import-untyped]
 
 Real: TypeAlias = Any
 
 OUTPUT = Path(__file__).parents[1] / "src/shoal/ir/operations/coefficients.py"
-SAMPLES = 400
-EXCHANGES = 6
+SAMPLES = 200
+PASSES = 4
 TWO_OVER_PI_WORDS = 19  # the largest float64 exponent, and 192 bits beyond it
 
 mp.prec = 200
@@ -71,24 +72,21 @@ FITS = (
 
 
 def minimax(basis: Sequence[Sequence[Real]], target: Sequence[Real]) -> list[Real]:
-    """The Remez exchange, on samples: weights for `basis[i]` that come closest to `target[i]`."""
-    count = len(basis[0]) + 1
-    nodes = [(2 * n + 1) * len(target) // (2 * count + 1) for n in range(count)]
-    for _ in range(EXCHANGES):
-        # The basis may change sign at zero, and the error's alternation then skips a beat there.
-        rows = [[*basis[i], (-1) ** n * mp.sign(basis[i][0])] for n, i in enumerate(nodes)]
-        *weights, _ = mp.lu_solve(mp.matrix(rows), mp.matrix([target[i] for i in nodes]))
-        errors = [(mp.fdot(row, weights) - t) * mp.sign(row[0]) for row, t in zip(basis, target)]
-        nodes = _alternating_peaks(errors, count)
+    """The weights that bring every row of `basis` closest to its `target`, by linear programming.
+
+    The solver works in float64, so each pass corrects the exact residual of the one before.
+    """
+    q, r = np.linalg.qr(np.array(basis, float))
+    ones = np.ones((len(q), 1))
+    constraints, cost = np.block([[q, -ones], [-q, -ones]]), [0] * len(r) + [1]
+    weights = [mp.zero] * len(r)
+    for _ in range(PASSES):
+        residual = np.array([t - mp.fdot(row, weights) for row, t in zip(basis, target)], float)
+        scale = abs(residual).max()
+        limits = np.concatenate([residual, -residual]) / scale
+        step = linprog(cost, constraints, limits, bounds=(None, None)).x[:-1]
+        weights = [w + float(d) for w, d in zip(weights, np.linalg.solve(r, step * scale))]
     return weights
-
-
-def _alternating_peaks(errors: Sequence[Real], count: int) -> list[int]:
-    runs = itertools.groupby(range(len(errors)), lambda i: errors[i] > 0)
-    peaks = [max(run, key=lambda i: abs(errors[i])) for _, run in runs]
-    while len(peaks) > count:
-        peaks.pop(0 if abs(errors[peaks[0]]) < abs(errors[peaks[-1]]) else -1)
-    return peaks
 
 
 def solve(fit: Fit, terms: int, precision: int) -> tuple[list[float], float]:

@@ -8,6 +8,10 @@ from shoal.graph.dtypes import BOOL, DType
 from shoal.ir.operations import (
     casts,
     comparisons,
+    complex_arithmetic,
+    complex_exponential,
+    complex_inverses,
+    complex_logarithm,
     exponential,
     float_division,
     floats,
@@ -33,8 +37,8 @@ def apply(name: str, args: Sequence[Number], dtype: DType, fast: bool = False) -
     if name == "cast":
         return casts.cast(args[0], dtype)
     kind = "c" if isinstance(args[0], Complex) else args[0].dtype.kind
-    if fast and kind == "f" and name in _FAST:
-        return _FAST[name](*args)
+    if fast and name in _FAST_BY_KIND.get(kind, ()):
+        return _FAST_BY_KIND[kind][name](*args)
     return _BY_KIND[kind][name](*args)
 
 
@@ -146,7 +150,7 @@ _FLOAT: Definitions = {
     "atanh": hyperbolic.atanh,
 }
 
-_FAST: Definitions = {
+_FAST_FLOAT: Definitions = {
     "exp": exponential.exp_fast,
     "log": logarithm.log_fast,
     "pow": power.power_fast,
@@ -158,6 +162,51 @@ _FAST: Definitions = {
 
 _COMPLEX: Definitions = {
     **_ANY,
+    "real": lambda z: z.real,
+    "imag": lambda z: z.imag,
+    "conj": lambda z: Complex(z.real, -z.imag),
+    "negative": lambda z: Complex(-z.real, -z.imag),
+    "round": lambda z: Complex(z.real.rint(), z.imag.rint()),
+    "abs": lambda z: roots.hypot(*z),
+    "square": lambda z: complex_arithmetic.multiply(z, z),
+    "pow": complex_logarithm.power,
+    "add": complex_arithmetic.add,
+    "subtract": complex_arithmetic.subtract,
+    "multiply": complex_arithmetic.multiply,
+    "divide": complex_arithmetic.divide,
+    "reciprocal": complex_arithmetic.reciprocal,
+    "sqrt": complex_arithmetic.sqrt,
+    "sign": complex_arithmetic.sign,
+    "maximum": complex_arithmetic.maximum,
+    "minimum": complex_arithmetic.minimum,
+    "isnan": complex_arithmetic.isnan,
+    "isinf": complex_arithmetic.isinf,
+    "isfinite": complex_arithmetic.isfinite,
+    "exp": complex_exponential.exp,
+    "exp2": complex_exponential.exp2,
+    "expm1": complex_exponential.expm1,
+    "sin": complex_exponential.sin,
+    "cos": complex_exponential.cos,
+    "tan": complex_exponential.tan,
+    "sinh": complex_exponential.sinh,
+    "cosh": complex_exponential.cosh,
+    "tanh": complex_exponential.tanh,
+    "log": complex_logarithm.log,
+    "log2": complex_logarithm.log2,
+    "log10": complex_logarithm.log10,
+    "log1p": complex_logarithm.log1p,
+    "asin": complex_inverses.asin,
+    "acos": complex_inverses.acos,
+    "atan": complex_inverses.atan,
+    "asinh": complex_inverses.asinh,
+    "acosh": complex_inverses.acosh,
+    "atanh": complex_inverses.atanh,
 }
 
+_FAST_COMPLEX: Definitions = {
+    "abs": lambda z: roots.hypot_fast(*z),
+    "divide": complex_arithmetic.divide_fast,
+}
+
+_FAST_BY_KIND = {"f": _FAST_FLOAT, "c": _FAST_COMPLEX}
 _BY_KIND = {"b": _BOOL, "i": _INTEGER, "u": _INTEGER, "f": _FLOAT, "c": _COMPLEX}

@@ -43,7 +43,7 @@ def atan2(y: Value, x: Value) -> Value:
 
 
 def _half_angle(x: Value) -> tuple[Value, Value, Value]:
-    """Beyond one half, `acos(|x|) = 2 asin(root)`. Also gives the square of the series' argument."""
+    """Beyond one half, `acos(|x|) = 2 asin(root)`. The last result is the series' variable."""
     is_steep = abs(x) > 0.5
     square = select(is_steep, fma(abs(x), -0.5, 0.5), x * x)
     return is_steep, square.sqrt(), square
@@ -57,5 +57,6 @@ def _mirror(condition: Value, total: int, eighths: Value, t: Value) -> tuple[Val
 def _angle(eighths: Value, t: Value, square: Value, series: Sequence[float]) -> Value:
     """`eighths * pi / 4 + t + t * square * series(square)`."""
     high, low, _ = HALF_PI[t.dtype]
-    rest = fma(t * square, polynomial(square, series), eighths * (low / 2))
-    return fma(eighths, high / 2, t) + rest
+    head = fma(eighths, high / 2, t)
+    lost = fma(eighths, high / 2, -head) + t
+    return head + fma(t * square, polynomial(square, series), fma(eighths, low / 2, lost))
