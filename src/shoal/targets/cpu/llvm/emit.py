@@ -158,6 +158,10 @@ class _FunctionEmitter:
         out, (condition,) = self.out, instruction.args
         if not self.values.are_uniform(condition):
             taken = self.values.vectors(condition)
+            if not instruction.regions[1].body:  # then a skipped side needs no blend either
+                kept = self.run(instruction.regions[1])
+                results = self.run_if_any(instruction.regions[0], taken, kept)
+                return self.bind(instruction.results, results)
             other = tuple(out.binary("xor", v, constant(v.type, True)) for v in taken)
             chosen, otherwise = map(self.run_if_any, instruction.regions, (taken, other))
             return self.bind(instruction.results, self.blend(taken, chosen, otherwise))
@@ -169,17 +173,23 @@ class _FunctionEmitter:
         results = self.join(out.enter(after), self.fresh_like(sides[0][0]), *sides)
         self.bind(instruction.results, results)
 
-    def run_if_any(self, region: Region, condition: Vectors) -> Sequence[Vectors]:
-        if not region.body:
+    def run_if_any(
+        self, region: Region, condition: Vectors, kept: Sequence[Vectors] = ()
+    ) -> Sequence[Vectors]:
+        """The region's results. Lanes that skip it get `kept`, if given, or else anything."""
+        if not region.body and not kept:
             return self.run(region)
         out, mask = self.out, self.running_and(condition)
         inside, after = out.new_block(), out.new_block()
         before = out.fork(self.any_of(mask), inside, after)
         out.enter(inside)
         results = self.run_masked(region, mask)
+        if kept:
+            results = self.blend(condition, results, kept)
+        else:
+            kept = [tuple(constant(v.type, 0) for v in vectors) for vectors in results]
         last = out.jump(after)
-        zeros = [tuple(constant(v.type, 0) for v in vectors) for vectors in results]
-        return self.join(out.enter(after), self.fresh_like(zeros), (zeros, before), (results, last))
+        return self.join(out.enter(after), self.fresh_like(kept), (kept, before), (results, last))
 
     def emit_across(self, instruction: Instruction) -> None:
         out, dtype = self.out, instruction.results[0].dtype
