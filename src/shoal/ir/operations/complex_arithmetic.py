@@ -6,7 +6,7 @@ from shoal.ir.operations import comparisons, floats
 from shoal.ir.operations.layout import binade, layout_of
 from shoal.ir.operations.number import Complex, choose
 from shoal.ir.operations.roots import hypot, hypot_fast
-from shoal.ir.value import Operand, Value, fma, select
+from shoal.ir.value import Operand, Value, select
 
 
 def add(a: Complex, b: Complex) -> Complex:
@@ -42,8 +42,8 @@ def divide_fast(a: Complex, b: Complex) -> Complex:
     is_flat = abs(b.real) >= abs(b.imag)
     large, small = select(is_flat, b.real, b.imag), select(is_flat, b.imag, b.real)
     ratio = small / large
-    divisor = fma(small, ratio, large)
-    real = select(is_flat, fma(a.imag, ratio, a.real), fma(a.real, ratio, a.imag))
+    divisor = large + small * ratio
+    real = select(is_flat, a.real + a.imag * ratio, a.real * ratio + a.imag)
     imag = select(is_flat, a.imag - a.real * ratio, a.imag * ratio - a.real)
     return Complex(real / divisor, imag / divisor)
 

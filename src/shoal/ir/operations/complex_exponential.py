@@ -60,7 +60,7 @@ def tan(z: Complex) -> Complex:
 
 
 def rotated(function: Callable[[Complex], Complex], z: Complex) -> Complex:
-    """`function(i z) / i`, which turns an odd circular function into its hyperbolic twin, or back."""
+    """`function(i z) / i`, which swaps an odd circular function and its hyperbolic twin."""
     real, imag = function(Complex(-z.imag, z.real))
     return Complex(imag, -real)
 

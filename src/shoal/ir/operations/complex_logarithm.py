@@ -35,7 +35,7 @@ def log1p(z: Complex) -> Complex:
 
 
 def log_modulus(z: Complex, real_low: Operand = 0) -> Value:
-    """`log|z + real_low|`. The squares are summed exactly, as they cancel against 1 near |z| = 1."""
+    """`log|z + real_low|`. The squares are summed exactly, for accuracy near the unit circle."""
     size = arithmetic.larger_part(z)
     per_unit = select((size > 0.5) & (size < 2), 1, binade(size)[1])
     x, y = arithmetic.scale(z, per_unit)
