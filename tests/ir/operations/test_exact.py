@@ -14,7 +14,9 @@ from ir_runner import (
 
 from shoal.graph import dtypes, oracles
 from shoal.graph.ops import OPS
-from shoal.ir.operations import apply
+from shoal.ir.builder import Builder
+from shoal.ir.checker import check
+from shoal.ir.operations import Complex, apply
 
 APPROXIMATE_REAL = {
     "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "logaddexp", "pow", "hypot", "cbrt",
@@ -101,3 +103,16 @@ def test_scalar_division_does_not_trap(name, dtype):
 
 def test_integer_reciprocal_of_zero_is_zero():
     assert compile_operation("reciprocal", np.int32)([0, 1, -1, 2]).tolist() == [0, 1, -1, 0]
+
+
+@pytest.mark.parametrize("name", OPS)
+def test_every_signature_accepts_literal_operands(name):
+    for types in signatures(name):
+        builder, result = Builder("probe"), OPS[name].signature(types)[1]
+        parts = [builder.literal(1, dtypes.component(t)) for t in types]
+        args = [Complex(p, p) if t.kind == "c" else p for p, t in zip(parts, types)]
+        value = apply(name, args, result)
+        assert isinstance(value, Complex) == (result.kind == "c")
+        values = value if isinstance(value, Complex) else [value]
+        assert all(part.dtype is dtypes.component(result) for part in values)
+        check(builder.finish(values))

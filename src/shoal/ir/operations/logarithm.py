@@ -7,7 +7,7 @@ from typing import NamedTuple
 from shoal.graph.dtypes import FLOAT32
 from shoal.ir.operations.coefficients import LN_2, LOG1P, LOG2_E, LOG10_2, LOG10_E, LOG_RATIO
 from shoal.ir.operations.double_word import exact_sum
-from shoal.ir.operations.exponential import exp
+from shoal.ir.operations.exponential import clamp_exponent, exp
 from shoal.ir.operations.floats import maximum
 from shoal.ir.operations.layout import bits, layout_of
 from shoal.ir.operations.polynomial import polynomial
@@ -15,8 +15,6 @@ from shoal.ir.value import Operand, Value, fma, select
 
 
 class Split(NamedTuple):
-    """Both are finite floats, whatever was split."""
-
     exponent: Value
     significand: Value
 
@@ -37,15 +35,22 @@ def split_normal(x: Value, lifted_by: Operand = 0) -> Split:
 
 
 def split(x: Value) -> Split:
-    """For a positive `x`, which may be subnormal."""
+    """For any `x`. Unless it is positive and finite, the exponent is its logarithm."""
     layout = layout_of(x)
-    is_subnormal = x < layout.smallest_normal
-    lifted = select(is_subnormal, x * 2.0**layout.fraction_bits, x)
-    return split_normal(lifted, select(is_subnormal, x.like(layout.fraction_bits), 0))
+
+    def unusual() -> Split:
+        lift = layout.fraction_bits
+        exponent, significand = split_normal(x * 2.0**lift, lift)
+        return Split(with_special_values(x, exponent), significand)
+
+    # Handling the rare cases without a branch makes a float32 logarithm 40% slower.
+    lowest, usual = layout.bits_of(layout.smallest_normal), split_normal(x)
+    is_unusual = bits(x) - lowest >= layout.bits_of(inf) - lowest
+    return Split(*x.builder.branch(is_unusual, unusual, lambda: usual))
 
 
 def log(x: Value) -> Value:
-    return with_special_values(x, _natural(split(x)))
+    return _natural(split(x))
 
 
 def log_fast(x: Value) -> Value:
@@ -57,14 +62,15 @@ def log2(x: Value) -> Value:
     exponent, significand = split(x)
     f, (high, low, _) = significand - 1, LOG2_E[x.dtype]
     small = fma(_curvature(f), f * high, f * low)
-    return with_special_values(x, fma(f, high, small) + exponent)
+    return fma(f, high, small) + exponent
 
 
 def log10(x: Value) -> Value:
     exponent, significand = split(x)
     f, (high, low, _), (step, step_low, _) = significand - 1, LOG10_E[x.dtype], LOG10_2[x.dtype]
-    small = fma(_curvature(f), f * high, fma(f, low, exponent * step_low))
-    return with_special_values(x, fma(exponent, step, fma(f, high, small)))
+    finite = clamp_exponent(exponent, 1)  # `step_low` is negative, so infinities would cancel
+    small = fma(_curvature(f), f * high, fma(f, low, finite * step_low))
+    return fma(exponent, step, fma(f, high, small))
 
 
 def log1p(x: Value) -> Value:

@@ -64,7 +64,7 @@ def _power_single(x: Value, y: Value) -> Value:
     m, log2_e = significand.to(FLOAT64), LOG2_E[FLOAT64][0]
     s = (m - 1) / (m + 1)
     series = polynomial(s * s, [term * log2_e for term in (2, *LOG_RATIO[FLOAT32])])
-    log2 = fma(s, series, with_special_values(x, exponent).to(FLOAT64))
+    log2 = fma(s, series, exponent.to(FLOAT64))
     doublings = clamp(log2 * y.to(FLOAT64), -200, 200)
     rounder = DOUBLE.rounder + DOUBLE.bias
     rounded = doublings + rounder
