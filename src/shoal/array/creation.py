@@ -1,0 +1,191 @@
+"""New arrays, from data or filled with one value. A filled array takes no memory until needed."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from shoal.array import evaluation, operands
+from shoal.array.arguments import Device, ShapeLike, checked_shape
+from shoal.array.handle import Array, node_of, wrap
+from shoal.graph.dtypes import FLOAT64, DType
+from shoal.graph.node import Node
+from shoal.targets.interface import Target
+from shoal.targets.registry import resolve
+
+
+def asarray(
+    obj: ArrayLike,
+    /,
+    dtype: DTypeLike | None = None,
+    *,
+    device: Device = None,
+    copy: bool | None = None,
+) -> Array:
+    """A Shoal array with the contents of an array, a number or nested lists of them.
+
+    NumPy data are copied at once. `copy=False` shares their memory instead: Shoal only reads it,
+    and you must not write to it while expressions are pending.
+
+    >>> import shoal as sh
+    >>> sh.asarray([1, 2, 3], dtype=sh.float32)
+    Array([1., 2., 3.], dtype=float32)
+    """
+    wanted = None if dtype is None else operands.checked_dtype("asarray", dtype)
+    target = _target_for("asarray", obj, device)
+    if isinstance(obj, Array) and obj._target is target and (wanted or obj.dtype) is obj.dtype:
+        if copy is False or not (copy or obj._is_scalar):
+            return obj
+    elif copy is False:
+        return wrap(_borrowed(obj, wanted, target), target)
+    return wrap(_node_on("asarray", obj, wanted, target), target)
+
+
+def array(
+    obj: ArrayLike,
+    /,
+    dtype: DTypeLike | None = None,
+    *,
+    device: Device = None,
+    copy: bool | None = True,
+) -> Array:
+    """`asarray`, except that by default the result is never the array that was passed.
+
+    >>> import shoal as sh
+    >>> sh.array([[1, 2], [3, 4]]).shape
+    (2, 2)
+    """
+    return asarray(obj, dtype, device=device, copy=copy)
+
+
+def _target_for(name: str, value: Any, device: Device) -> Target:
+    return operands.shared_target(name, [value]) if device is None else resolve(device)
+
+
+def _node_on(name: str, value: Any, dtype: DType | None, target: Target) -> Node:
+    """Unlike an operand, `value` may hold arrays of another target."""
+    if all(x._target is target for x in operands.arrays_within(value)):
+        return operands.to_node(name, value, target, dtype)
+    home = operands.shared_target(name, [value])
+    at_home = wrap(operands.to_node(name, value, home, dtype), home)
+    return node_of(evaluation.to_device(at_home, target))
+
+
+def _borrowed(obj: Any, dtype: DType | None, target: Target) -> Node:
+    if isinstance(obj, (Array, list, tuple, range, np.generic, *operands.PYTHON_SCALARS)):
+        reason = f"this {type(obj).__name__} has no memory of the right dtype and target to share"
+    elif (host := operands.to_host("asarray", obj, None)).dtype != (dtype or host.dtype):
+        reason = f"{host.dtype} has to be converted to {dtype}"
+    else:
+        node = operands.upload(host, target, borrow=True)
+        if node.buffer and node.buffer.is_borrowed:
+            return node
+        reason = f"{target.name} cannot read {host.dtype} with strides {host.strides} in place"
+    raise ValueError(f"asarray: {reason}; leave out copy=False")
+
+
+def full(
+    shape: ShapeLike,
+    fill_value: ArrayLike,
+    dtype: DTypeLike | None = None,
+    *,
+    device: Device = None,
+) -> Array:
+    """An array filled with `fill_value`, whose dtype it has by default.
+
+    >>> import shoal as sh
+    >>> sh.full(2, 7)
+    Array([7, 7], dtype=int64)
+    """
+    return _filled("full", shape, fill_value, dtype, _target_for("full", fill_value, device))
+
+
+def zeros(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
+    """An array of zeros, float64 by default.
+
+    >>> import shoal as sh
+    >>> sh.zeros(2)
+    Array([0., 0.], dtype=float64)
+    """
+    return _filled("zeros", shape, 0, FLOAT64 if dtype is None else dtype, resolve(device))
+
+
+def ones(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
+    """An array of ones, float64 by default.
+
+    >>> import shoal as sh
+    >>> sh.ones(2, sh.int8)
+    Array([1, 1], dtype=int8)
+    """
+    return _filled("ones", shape, 1, FLOAT64 if dtype is None else dtype, resolve(device))
+
+
+def empty(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
+    """An array whose elements are yet to be assigned, float64 by default.
+
+    >>> import shoal as sh
+    >>> sh.empty((2, 3)).shape
+    (2, 3)
+    """
+    return _filled("empty", shape, 0, FLOAT64 if dtype is None else dtype, resolve(device))
+
+
+def full_like(
+    x: ArrayLike,
+    /,
+    fill_value: ArrayLike,
+    dtype: DTypeLike | None = None,
+    *,
+    device: Device = None,
+) -> Array:
+    """`full` with the shape of `x`, and by default its dtype and target.
+
+    >>> import shoal as sh
+    >>> sh.full_like(sh.arange(2), 7.5)
+    Array([7, 7], dtype=int64)
+    """
+    return _filled_like("full_like", x, fill_value, dtype, device)
+
+
+def zeros_like(x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
+    """`zeros` with the shape of `x`, and by default its dtype and target.
+
+    >>> import shoal as sh
+    >>> sh.zeros_like(sh.arange(2))
+    Array([0, 0], dtype=int64)
+    """
+    return _filled_like("zeros_like", x, 0, dtype, device)
+
+
+def ones_like(x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
+    """`ones` with the shape of `x`, and by default its dtype and target.
+
+    >>> import shoal as sh
+    >>> sh.ones_like(sh.arange(2))
+    Array([1, 1], dtype=int64)
+    """
+    return _filled_like("ones_like", x, 1, dtype, device)
+
+
+def empty_like(x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
+    """`empty` with the shape of `x`, and by default its dtype and target.
+
+    >>> import shoal as sh
+    >>> sh.empty_like(sh.arange(2)).shape
+    (2,)
+    """
+    return _filled_like("empty_like", x, 0, dtype, device)
+
+
+def _filled(
+    name: str, shape: ShapeLike, value: Any, dtype: DTypeLike | None, target: Target
+) -> Array:
+    wanted = None if dtype is None else operands.checked_dtype(name, dtype)
+    fill = _node_on(name, value, wanted, target)
+    return wrap(operands.broadcast_into(name, fill, checked_shape(name, shape)), target)
+
+
+def _filled_like(name: str, x: Any, value: Any, dtype: DTypeLike | None, device: Device) -> Array:
+    model = x if isinstance(x, np.ndarray) else operands.as_array(name, x)  # no upload for a shape
+    target = operands.shared_target(name, (x, value)) if device is None else resolve(device)
+    return _filled(name, model.shape, value, model.dtype if dtype is None else dtype, target)

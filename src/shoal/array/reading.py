@@ -1,0 +1,64 @@
+"""Brings an array's values to Python: as NumPy arrays, as numbers and as text."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shoal.array.handle import Array, node_of
+from shoal.graph.constants import value_of
+from shoal.graph.node import CONSTANT, Node
+from shoal.runtime.evaluation import read, read_copy
+
+
+def shared(x: Array) -> NDArray[Any]:
+    """A read-only NumPy array, with no copy where the target allows."""
+    node = node_of(x)
+    values = read(node, x._target)
+    remember(x, node)
+    return values
+
+
+def owned(x: Array, keep: bool = True) -> NDArray[Any]:
+    """A NumPy array of the caller's own. Without `keep`, `x` may stay pending."""
+    node = node_of(x)
+    values = read_copy(node, x._target, keep)
+    remember(x, node)
+    return values
+
+
+def remember(x: Array, node: Node) -> None:
+    """A view builds its node anew for each read, so it has to be told what was evaluated."""
+    if x._node is None:
+        x._view.remember(node)
+
+
+def only_element(name: str, x: Array) -> Any:
+    if x.size != 1:
+        if name == "bool":
+            raise ValueError(
+                f"bool: the truth value of an array of shape {x.shape} is ambiguous; "
+                "use x.any() or x.all()"
+            )
+        raise (ValueError if name == "item" else TypeError)(
+            f"{name}: an array of shape {x.shape} is not one number; index or reduce it first"
+        )
+    if x._node and x._node.kind is CONSTANT:
+        return value_of(x._node)
+    return shared(x).item()
+
+
+def as_index(x: Array) -> int:
+    if x.shape or x.dtype.kind not in "iu":
+        raise TypeError(
+            f"index: only a 0-d integer array is an integer, not {x.dtype} of shape {x.shape}"
+        )
+    return int(x)
+
+
+def represent(x: Array) -> str:
+    if node_of(x).is_traced:
+        return f"Array(<traced>, shape={x.shape}, dtype={x.dtype})"
+    text = np.array2string(shared(x), separator=", ", prefix="Array(", suffix=",")
+    hides_shape = "..." in text or (x.size == 0 and x.ndim > 1)
+    return f"Array({text}, {f'shape={x.shape}, ' if hides_shape else ''}dtype={x.dtype})"

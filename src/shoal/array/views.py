@@ -1,0 +1,170 @@
+"""Views: a base array and a short chain of steps, which are undone in order to write.
+
+A view holds no node of its base. It reads whichever is current, so the graph has no aliasing.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+from shoal.graph import elementwise, layout
+from shoal.graph.dtypes import DType
+from shoal.graph.node import Axis, Node, Shape, c_strides
+
+if TYPE_CHECKING:
+    from shoal.array.handle import Array
+
+
+class Reindex(NamedTuple):
+    """A slice, transpose, flip or broadcast. A writable one has at most one term on each axis."""
+
+    shape: Shape
+    axes: tuple[Axis, ...]
+
+    def read(self, source: Node) -> Node:
+        return layout.reindex(source, self.shape, self.axes)
+
+    def write(self, source: Node, value: Node) -> Node:
+        inverse = [layout.FIRST] * len(self.shape)
+        extents, region = [], []
+        for source_axis, (terms, start, _) in enumerate(self.axes):
+            extent = step = 1
+            if terms:
+                ((axis, step),) = terms
+                extent, inverse[axis] = self.shape[axis], layout.ALONG[source_axis]
+                if step < 0:
+                    start += (extent - 1) * step
+                    inverse[axis] = Axis(((source_axis, -1),), extent - 1)
+            extents.append(extent)
+            region.append((start, abs(step)))
+        aligned = layout.reindex(value, tuple(extents), tuple(inverse))
+        return layout.update(source, aligned, tuple(region))
+
+
+class Reshape(NamedTuple):
+    shape: Shape
+
+    def read(self, source: Node) -> Node:
+        return layout.reshape(source, self.shape)
+
+    def write(self, source: Node, value: Node) -> Node:
+        return layout.reshape(value, source.shape)
+
+
+class Part(NamedTuple):
+    """The "real" or the "imag" part of a complex array."""
+
+    shape: Shape
+    name: str
+
+    def read(self, source: Node) -> Node:
+        return elementwise.apply(self.name, [source])
+
+    def write(self, source: Node, value: Node) -> Node:
+        if self.name == "real":
+            return elementwise.apply("complex", [value, elementwise.apply("imag", [source])])
+        return elementwise.apply("complex", [elementwise.apply("real", [source]), value])
+
+
+Step: TypeAlias = Reindex | Reshape | Part
+
+
+class View:
+    __slots__ = ("_stored", "base", "dtype", "is_writable", "shape", "steps")
+
+    def __init__(
+        self, base: Array, steps: tuple[Step, ...], shape: Shape, dtype: DType, is_writable: bool
+    ) -> None:
+        self.base = base  # never a view itself
+        self.steps = steps
+        self.shape = shape
+        self.dtype = dtype
+        self.is_writable = is_writable
+        # The base's version, and this view's elements as they were evaluated then.
+        self._stored: tuple[int, Node] | None = None
+
+    def read(self) -> Node:
+        if stored := self._stored:
+            if stored[0] == self.base._version:
+                return stored[1]
+            self._stored = None
+        node = self.base._node
+        assert node is not None
+        for step in self.steps:
+            node = step.read(node)
+        return node
+
+    def written(self, value: Node) -> Node:
+        """The base's contents once this view's elements are `value`."""
+        assert self.base._node is not None
+        sources = [self.base._node]
+        if 0 in self.shape:
+            return sources[0]
+        for step in self.steps[:-1]:
+            sources.append(step.read(sources[-1]))
+        for step, source in zip(self.steps[::-1], sources[::-1]):
+            value = step.write(source, value)
+        return value
+
+    def remember(self, node: Node) -> None:
+        """Keeps what `read` just gave if it is stored. A pending node would pin the base's."""
+        if node.buffer is not None and node is not self.base._node:
+            self._stored = self.base._version, node
+
+    def then(self, step: Step, dtype: DType, is_writable: bool) -> View:
+        """A view of this view. Neighbouring steps of one kind merge."""
+        *earlier, last = self.steps
+        if type(step) is Reindex and type(last) is Reindex:
+            step = Reindex(step.shape, layout.compose(last.axes, step.axes))
+        elif not (type(step) is Reshape and type(last) is Reshape):
+            earlier.append(last)
+        is_writable = is_writable and self.is_writable
+        return View(self.base, (*earlier, step), step.shape, dtype, is_writable)
+
+    def aliases(self, other: View) -> bool:
+        """Whether both are writable, and show the same elements in the same order."""
+        is_same = self.base is other.base and self.steps == other.steps
+        return is_same and self.is_writable and other.is_writable
+
+    def can_reshape(self, shape: Shape) -> bool:
+        """Whether NumPy would reshape this view without a copy."""
+        return 0 in shape or _reshaped_strides(self.shape, self.strides(), shape) is not None
+
+    def strides(self) -> Shape:
+        """In elements of the base, were it in C order. Not for an empty view."""
+        before = self.base.shape
+        strides = c_strides(before)
+        for step in self.steps:
+            if isinstance(step, Reindex):
+                strides = _reindexed_strides(strides, step)
+            elif isinstance(step, Reshape):
+                strides = _reshaped_strides(before, strides, step.shape) or ()
+            before = step.shape
+        return strides
+
+
+def _reindexed_strides(strides: Shape, step: Reindex) -> Shape:
+    result = [0] * len(step.shape)
+    for (terms, _, _), stride in zip(step.axes, strides):
+        for axis, scale in terms:
+            result[axis] += scale * stride
+    return tuple(result)
+
+
+def _reshaped_strides(before: Shape, strides: Shape, after: Shape) -> Shape | None:
+    """None if an axis of `after` would span elements that are not evenly spaced."""
+    runs: list[tuple[int, int]] = []  # (length, stride) of evenly spaced elements, innermost last
+    for extent, stride in zip(before, strides):
+        if runs and runs[-1][1] == extent * stride:
+            runs[-1] = (runs[-1][0] * extent, stride)
+        elif extent != 1:
+            runs.append((extent, stride))
+    result, left, stride = [], 1, 0
+    for extent in reversed(after):
+        if left == 1 and extent != 1:
+            left, stride = runs.pop()
+        if left % extent:
+            return None
+        result.append(stride)
+        left, stride = left // extent, stride * extent
+    return tuple(result[::-1])
