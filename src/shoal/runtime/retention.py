@@ -53,6 +53,11 @@ def choose(capture: Capture, outputs: Sequence[Node]) -> tuple[list[Node], tuple
         _mark_needed(capture, outputs)
         return [], ()
     held = held_nodes(capture)
+    # A reindex is never stored, so holding one (a roll, a sum without its axes) holds its source.
+    for node in reversed(nodes):
+        is_layout = node.kind in (REINDEX, RESHAPE) and node.args
+        if is_layout and node in held and node not in outputs and node.args[0].args:
+            held.add(node.args[0])
     states = {(leaf.shape, leaf.dtype.char) for leaf in capture.inputs if leaf.was_needed}
     repeating: set[Node] = set()
     for node in nodes:
