@@ -15,8 +15,6 @@ from shoal.graph.node import REINDEX, Axis, Node, Shape
 
 MODES = ("edge", "wrap", "reflect", "symmetric", "constant")
 
-_DEFAULT_FILL = 0
-
 
 def shift(
     x: ArrayLike,
@@ -24,7 +22,7 @@ def shift(
     axis: Axes = None,
     *,
     mode: str = "edge",
-    fill: ArrayLike = _DEFAULT_FILL,
+    fill: ArrayLike = 0,
 ) -> Array:
     """`result[i] = x[i - shift]`: the elements move as in `roll`, and `mode` says what moves in.
 
@@ -46,7 +44,7 @@ def shift(
     if mode == "constant":
         outside = _fill("shift", "fill", x, fill)
         return wrap(layout.reindex(node, node.shape, axes, outside) if axes else node, x._target)
-    if fill is not _DEFAULT_FILL:
+    if not _is_default_fill(fill):
         raise ValueError(f'shift: mode="{mode}" does not use fill; pass mode="constant"')
     return wrap(Node(REINDEX, axes, (node,), node.shape, node.dtype) if axes else node, x._target)
 
@@ -122,7 +120,7 @@ def pad(
     pad_width: ArrayLike,
     mode: str = "constant",
     *,
-    constant_values: Any = _DEFAULT_FILL,
+    constant_values: Any = 0,
 ) -> Array:
     """Extends each axis, as `np.pad` does in modes constant, edge, wrap, reflect and symmetric.
 
@@ -138,7 +136,7 @@ def pad(
     node, widths = node_of(x), _widths(pad_width, x.shape)
     fill = None
     if mode != "constant":
-        if constant_values is not _DEFAULT_FILL:
+        if not _is_default_fill(constant_values):
             raise ValueError(f'pad: mode="{mode}" does not use constant_values; leave it out')
         if any(extent == 0 and any(pair) for extent, pair in zip(x.shape, widths)):
             raise ValueError(f'pad: only mode="constant" can extend an empty axis of {x.shape}')
@@ -163,7 +161,7 @@ def _widths(pad_width: ArrayLike, shape: Shape) -> list[list[int]]:
     if widths.dtype.kind not in "iu":
         raise TypeError(f"pad: pad_width must hold integers, not {pad_width!r}")
     if (widths < 0).any():
-        raise ValueError(f"pad: pad_width {pad_width} is negative; slice the array to shrink it")
+        raise ValueError(f"pad: pad_width {pad_width!r} is negative; slice the array to shrink it")
     _check_pairs("pad_width", widths.shape, shape)
     pairs: list[list[int]] = np.broadcast_to(widths, (len(shape), 2)).tolist()
     return pairs
@@ -202,6 +200,10 @@ def _fill(name: str, what: str, x: Array, value: Any) -> Node:
     if node.shape:
         raise ValueError(f"{name}: {what} must be one number, not an array of shape {node.shape}")
     return node
+
+
+def _is_default_fill(value: Any) -> bool:
+    return type(value) in operands.PYTHON_SCALARS and not value
 
 
 def _check_mode(name: str, mode: str) -> None:

@@ -43,6 +43,8 @@ def evaluate(*arrays: ArrayLike, target: Device = None) -> Array | tuple[Array, 
     destination = None if target is None else registry.target(target)
     groups: dict[Target, list[int]] = {}
     for position, x in enumerate(results):
+        if x._target is destination:
+            results[position] = x.copy()
         groups.setdefault(x._target, []).append(position)
     for home, positions in groups.items():
         nodes = [node_of(results[position]) for position in positions]
@@ -53,7 +55,6 @@ def evaluate(*arrays: ArrayLike, target: Device = None) -> Array | tuple[Array, 
         else:
             nodes = evaluation.evaluate_elsewhere(nodes, home, destination)
             note_new_buffer(sum(node.nbytes for node in nodes))
-        if destination is not None:
             for position, node in zip(positions, nodes):
                 results[position] = wrap(node, destination, results[position]._is_scalar)
     return results[0] if len(results) == 1 else tuple(results)

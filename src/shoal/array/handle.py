@@ -363,7 +363,7 @@ def _adopt(node: Node, target: Target) -> Node:
         # A second array with borrowed contents. Once evaluated, it must not follow the lender.
         node = Node(MAP, OPS["cast"], (node,), node.shape, node.dtype)
     if node.site is None:
-        node.site = site = current_site(4)
+        node.site = site = current_site(3)
         fresh = [node]
         for parent in fresh:
             for arg in parent.args:

@@ -16,10 +16,10 @@ from shoal.graph.ops import OPS
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
-_RECORDERS = {1: recording.unary, 2: recording.binary}
+_RECORDERS: dict[int, Callable[..., Array]] = {1: recording.unary, 2: recording.binary}
 _UFUNCS: dict[np.ufunc, Callable[..., Any]] = {
     **{
-        ufunc: functools.partial(_RECORDERS[ufunc.nin], name)  # type: ignore[arg-type]
+        ufunc: functools.partial(_RECORDERS[ufunc.nin], name)
         for name in OPS
         if isinstance(ufunc := getattr(np, name, None), np.ufunc)
     },
