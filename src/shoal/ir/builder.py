@@ -32,7 +32,7 @@ _FOLDED_INTEGERS: dict[str, Callable[[Any, Any], Any]] = {
     "eq": operator.eq, "ne": operator.ne, "lt": operator.lt, "le": operator.le,
 }  # fmt: skip
 _COMMUTATIVE = frozenset(("add", "mul", "and", "or", "xor"))
-_EFFECTS = frozenset(("store", "call_address", "prefetch", "fence"))
+_EFFECTS = frozenset(("store", "call_address", "prefetch"))
 
 
 @dataclass(eq=False, slots=True)
@@ -154,7 +154,7 @@ class Builder:
         return self._append(self._scopes[-1], "load", args, (pointer.dtype,) * fields)
 
     def store(self, pointer: Value, index: Operand, *fields: Value, stream: bool = False) -> None:
-        """Writes consecutive elements. With `stream`, they may bypass the cache until `fence`."""
+        """Writes consecutive elements. `stream` bypasses the cache, for whole aligned lines."""
         self.effect("store", pointer, self.operand(index), *fields, attr=stream)
 
     def effect(self, op: str, *args: Value, attr: Hashable = None) -> None:

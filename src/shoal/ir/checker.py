@@ -55,7 +55,7 @@ def _is_well_typed(instruction: Instruction, in_lanes: bool) -> bool:
     if op in ("load", "store", "advance", "prefetch"):
         fields = [*args[2:], *results]
         return pointers[0] and args[1] is INT64 and all(field is args[0] for field in fields)
-    if op in ("address", "call_address", "local", "fence"):
+    if op in ("address", "call_address", "local"):
         return op != "address" or pointers == [True]
     if any(pointers):
         return False

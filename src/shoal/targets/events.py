@@ -7,9 +7,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+Kind = Literal["launch", "compile", "copy"]
+
 
 class Event(NamedTuple):
-    kind: Literal["launch", "compile", "copy"]
+    kind: Kind
     name: str
     start: float  # seconds, on `time.perf_counter`
     duration: float
@@ -27,13 +29,18 @@ class Log:
 open_logs: list[Log] = []
 
 
-@contextmanager
-def timed(kind: Literal["launch", "compile", "copy"], name: str, nbytes: int = 0) -> Iterator[None]:
-    start = time.perf_counter()
-    yield
+def record(kind: Kind, name: str, start: float, nbytes: int = 0) -> None:
+    """Something that began at `start` has just ended."""
     event = Event(kind, name, start, time.perf_counter() - start, nbytes, threading.get_ident())
     for log in open_logs:
         log.events.append(event)
+
+
+@contextmanager
+def timed(kind: Kind, name: str, nbytes: int = 0) -> Iterator[None]:
+    start = time.perf_counter()
+    yield
+    record(kind, name, start, nbytes)
 
 
 def count_bytes(logs: tuple[Log, ...], change: int) -> None:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
+_LEVEL_2_SIZE = Path("/sys/devices/system/cpu/cpu0/cache/index2/size")
+_ASSUMED_CACHE = 512 << 10
 _ASSUMED_MEMORY = 8 << 30  # where the system has no sysconf
 
 
@@ -31,6 +33,14 @@ def usable_memory(cgroups: Path = _CGROUPS, membership: Path = _MEMBERSHIP) -> i
         words = _words(group / "memory.max") + _words(group / "memory.limit_in_bytes")
         limits += [int(word) for word in words if word.isdecimal()]
     return min(limits)
+
+
+@functools.cache
+def private_cache_bytes() -> int:
+    """A core's level 2 cache."""
+    size = "".join(_words(_LEVEL_2_SIZE))
+    is_known = size.endswith("K") and size[:-1].isdecimal()
+    return min(max(int(size[:-1]) << 10, 256 << 10), 1 << 20) if is_known else _ASSUMED_CACHE
 
 
 def _groups(controller: str, cgroups: Path, membership: Path) -> list[Path]:

@@ -78,15 +78,23 @@ pool = Pool(int(usable_memory() * _IDLE_SHARE_OF_MEMORY))
 class _Exported:
     """Keeps a buffer alive for as long as a NumPy array shows it."""
 
-    def __init__(self, buffer: HostBuffer, shape: Shape, dtype: DType) -> None:
+    def __init__(self, buffer: HostBuffer, interface: dict[str, Any]) -> None:
         self.buffer = buffer
-        self.__array_interface__ = {
-            "version": 3,
-            "data": (buffer.address, False),
-            "shape": shape,
-            "typestr": dtype.str,
-            "strides": buffer.strides and tuple(s * dtype.itemsize for s in buffer.strides),
-        }
+        self.__array_interface__ = interface
+
+
+def strided_view(
+    buffer: HostBuffer, dtype: DType, shape: Shape, offset: int, strides: Shape | None
+) -> NDArray[Any]:
+    """Offset and strides are in elements."""
+    interface = {
+        "version": 3,
+        "data": (buffer.address + offset * dtype.itemsize, False),
+        "shape": shape,
+        "typestr": dtype.str,
+        "strides": strides and tuple(stride * dtype.itemsize for stride in strides),
+    }
+    return np.asarray(_Exported(buffer, interface))
 
 
 class HostBuffer(Buffer):
@@ -94,7 +102,7 @@ class HostBuffer(Buffer):
     address: int
 
     def to_host(self, shape: Shape, dtype: DType) -> NDArray[Any]:
-        return np.asarray(_Exported(self, shape, dtype))
+        return strided_view(self, dtype, shape, 0, self.strides)
 
 
 class PooledBuffer(HostBuffer):

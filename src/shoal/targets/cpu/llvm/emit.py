@@ -259,9 +259,6 @@ class _FunctionEmitter:
         read, keep, data = (constant(Type("i32"), n) for n in (0, 2, 1))
         self.out.intrinsic("llvm.prefetch.p0", Type("void"), address, read, keep, data)
 
-    def emit_fence(self, instruction: Instruction) -> None:
-        self.out.do("fence seq_cst")
-
     def emit_pointer(self, instruction: Instruction) -> None:
         address = self.values.scalar(instruction.args[0])
         self.values[instruction.results[0]] = self.out.cast("inttoptr", address, POINTER)

@@ -9,7 +9,6 @@ I64 = Type("i64")
 POINTER = Type("ptr")
 # Beyond this stride, loading whole vectors and shuffling loses to loading lane by lane.
 MAX_SHUFFLED_STRIDE = 4
-# A streaming store must fill whole cache lines, or it is slower than an ordinary one.
 CACHE_LINE = 64
 
 
@@ -85,34 +84,15 @@ class Access:
         self, index: Register, vectors: Sequence[Sequence[Register]], stream: bool
     ) -> None:
         """Adjacent records, from each vector's fields in turn."""
-        out, start = self.out, self.at(index)
+        start, attributes = self.at(index), "align 1"
         runs = [self._interleaved([self._encoded(f) for f in fields]) for fields in vectors]
         length = runs[0].type.width
-        run_bytes = length * self.dtype.itemsize
-
-        def store_all(attributes: str) -> None:
-            for n, run in enumerate(runs):
-                self._store(self.at(n * length, start), run, attributes)
-
-        if not stream or run_bytes % 16 or run_bytes * len(runs) % CACHE_LINE:
-            return store_all("align 1")
-        offset = out.binary("and", out.cast("ptrtoint", start, I64), constant(I64, CACHE_LINE - 1))
-        aligned, unaligned, after = out.new_block(), out.new_block(), out.new_block()
-        out.fork(out.compare("icmp eq", offset, constant(I64, 0)), aligned, unaligned)
-        alignment = min(CACHE_LINE, run_bytes & -run_bytes)
-        out.declarations["!0"] = "!0 = !{i32 1}"
-        for block, attributes in (
-            (aligned, f"align {alignment}, !nontemporal !0"),
-            (unaligned, "align 1"),
-        ):
-            out.enter(block)
-            if block is aligned:  # or LLVM merges the two sides and drops the hint
-                out.do('call void asm sideeffect "", ""()')
-            store_all(attributes)
-            if block is aligned:
-                out.do('call void asm sideeffect "", ""()')
-            out.jump(after)
-        out.enter(after)
+        if stream:
+            run_bytes = length * self.dtype.itemsize
+            attributes = f"align {min(CACHE_LINE, run_bytes & -run_bytes)}, !nontemporal !0"
+            self.out.declarations["!0"] = "!0 = !{i32 1}"
+        for n, run in enumerate(runs):
+            self._store(self.at(n * length, start), run, attributes)
 
     def _interleaved(self, fields: list[Register]) -> Register:
         if len(fields) == 1:

@@ -1,0 +1,1 @@
+"""Graph to plan: what is inlined, what is held in scratch and what is stored."""

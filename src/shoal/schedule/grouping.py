@@ -1,0 +1,202 @@
+"""Groups stages into sweeps, so that a chain of them passes its data on through the cache.
+
+Stages are taken consumers first. One joins the group of its first reader if their leading loops
+line up, and if the work that the group then repeats costs less than a trip through memory.
+"""
+
+import functools
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from shoal.graph.node import Node, Shape
+from shoal.schedule.footprint import Reach, loop_axes, reach, reads
+from shoal.schedule.index import Index, Ranges
+from shoal.schedule.stage import Stage, work
+from shoal.schedule.tiling import (
+    MAX_SCRATCH_BYTES,
+    WORK_PER_TASK,
+    Machine,
+    Member,
+    Tiling,
+    choose_tiling,
+    sliding_axis,
+)
+
+MAX_DEPTH = 4
+_MAX_MEMBERS = 128
+# Trailing axes this small, with no halo, are never tiled, so that their loops can collapse.
+_SMALL_TAIL = 64
+_SIBLINGS_SEARCHED = 8
+
+
+@dataclass(eq=False)
+class Unit:
+    """A stage or a library call, with the arrays that it reads and writes."""
+
+    stage: Stage | None
+    writes: list[int]
+    reads: dict[int, list[tuple[tuple[Index, ...], Ranges]]]
+    level: int
+    is_piece: bool = False
+    entries: Collection[int] = ()
+    work: float = 0.0
+
+    @staticmethod
+    def of_stage(stage: Stage, level: int, is_piece: bool, entries: Collection[int]) -> "Unit":
+        writes = list(dict.fromkeys(store.array for store in stage.stores))
+        unit = Unit(stage, writes, {}, level, is_piece, entries, work(stage))
+        for load, ranges in reads(stage):
+            unit.reads.setdefault(load.array, []).append((load.at, ranges))
+        return unit
+
+    @property
+    def loops(self) -> Shape:
+        return self.stage.loops if self.stage and not self.is_piece else ()
+
+
+class Seat(NamedTuple):
+    """A unit's place in a group."""
+
+    unit: Unit
+    halo: tuple[Reach, ...]
+    history: Shape  # along each axis, how far its readers lag behind its newest element
+    passed: list[int]  # arrays that the group reads
+    kept: list[int]  # arrays that must reach memory
+
+    @property
+    def in_scratch(self) -> list[int]:
+        """Tiles overlap in their halos, so only a stage without one writes straight to memory."""
+        if any(own.low or own.high for own in self.halo):
+            return self.unit.writes
+        return [array for array in self.passed if array not in self.kept]
+
+
+@dataclass(eq=False)
+class Group:
+    number: int
+    depth: int
+    seats: list[Seat] = field(default_factory=list)  # consumers first
+    reads: set[int] = field(default_factory=set)
+
+
+def group_units(
+    units: Sequence[Unit], nodes: Sequence[Node], in_memory: Collection[int], machine: Machine
+) -> list[Group]:
+    """Every group comes before those whose results it reads."""
+    groups: list[Group] = []
+    readers: dict[int, list[tuple[Group, Seat]]] = {}
+    for unit in sorted(units, key=lambda unit: unit.level):
+        own = {array: readers.get(array, []) for array in unit.writes}
+        first = max((group.number for found in own.values() for group, _ in found), default=-1)
+        related = [
+            group
+            for group in groups[max(first + 1, len(groups) - _SIBLINGS_SEARCHED) :]
+            if not group.reads.isdisjoint(unit.reads)
+        ]
+        for group in [*groups[first : first + 1], *related] if unit.loops else ():
+            if seat := _try_to_join(group, unit, own, nodes, in_memory, machine):
+                break
+        else:
+            group = Group(len(groups), min(MAX_DEPTH, len(unit.loops)))
+            groups.append(group)
+            seat = Seat(unit, (Reach(),) * group.depth, (0,) * group.depth, [], unit.writes)
+        group.seats.append(seat)
+        group.reads.update(unit.reads)
+        for array in unit.reads:
+            readers.setdefault(array, []).append((group, seat))
+    return groups
+
+
+def _try_to_join(
+    group: Group,
+    unit: Unit,
+    readers: Mapping[int, list[tuple[Group, Seat]]],
+    nodes: Sequence[Node],
+    in_memory: Collection[int],
+    machine: Machine,
+) -> Seat | None:
+    if len(group.seats) >= _MAX_MEMBERS:
+        return None
+    inside = {array: [s for g, s in found if g is group] for array, found in readers.items()}
+    passed = [array for array in unit.writes if inside[array]]
+    kept = [a for a in unit.writes if a in in_memory or len(inside[a]) < len(readers[a])]
+    halo, history = [], []
+    for variable in range(min(group.depth, len(unit.loops))):
+        needs = _needs(unit, inside, variable)
+        if needs is None:
+            break
+        needs += [(Reach(), Reach())] if kept else []
+        needed = functools.reduce(Reach.union, (reader.then(own) for reader, own in needs))
+        if not _extents_agree(group, unit, variable, needed, bool(kept)):
+            break
+        halo.append(needed)
+        history.append(needed.high - min(reader.high + own.low for reader, own in needs))
+    if not halo:
+        return None
+    seat = Seat(unit, tuple(halo), tuple(history), passed, kept)
+    seats = [*group.seats, seat]
+    extents, tiling = tile_seats(seats, len(halo), nodes, machine, machine.cores)
+    elements = math.prod(extents)
+    saved = 2 * sum(nodes[array].nbytes for array in unit.writes) * machine.byte_cost
+    largest = max(nodes[array].nbytes for other in seats for array in other.unit.writes)
+    affordable = max(saved, 2 * largest * machine.byte_cost, WORK_PER_TASK / 2)
+    tiles = math.prod(-(-whole // n) for whole, n in zip(extents, tiling.tile))
+    total_work = sum(other.unit.work * math.prod(other.unit.loops) for other in seats)
+    is_starved = tiles < min(machine.cores, total_work / WORK_PER_TASK / 16)
+    if tiling.scratch_bytes > MAX_SCRATCH_BYTES // 2 or is_starved:
+        return None
+    if tiling.overhead * elements > affordable:
+        return None
+    group.depth = len(halo)
+    return seat
+
+
+def _needs(
+    unit: Unit, readers: Mapping[int, list[Seat]], variable: int
+) -> list[tuple[Reach, Reach]] | None:
+    """Each reader's halo, with the reach of each of its loads."""
+    assert unit.stage is not None
+    needs = []
+    for array, axes in loop_axes(unit.stage).items():
+        for reader in readers[array]:
+            for at, ranges in reader.unit.reads[array]:
+                own = reach(at[axes[variable]], variable, unit.loops[variable], ranges)
+                if own is None:
+                    return None
+                needs.append((reader.halo[variable], own))
+    return needs
+
+
+def _extents_agree(group: Group, unit: Unit, variable: int, needed: Reach, is_kept: bool) -> bool:
+    extent = unit.loops[variable]
+    others = [seat.unit.loops[variable] for seat in group.seats]
+    halos = [needed, *(seat.halo[variable] for seat in group.seats)]
+    if any(halo.wraps for halo in halos):  # positions past an end then stand for the other end
+        is_near = all(-extent <= halo.low and halo.high <= extent for halo in halos)
+        return is_near and all(other == extent for other in others)
+    return not is_kept or abs(extent - others[0]) <= _SMALL_TAIL + extent // 8
+
+
+def tile_seats(
+    seats: Sequence[Seat], depth: int, nodes: Sequence[Node], machine: Machine, threads: int
+) -> tuple[Shape, Tiling]:
+    """The extents of the tiled axes, and their tiling."""
+    while depth > 1 and not any(seat.halo[depth - 1] != Reach() for seat in seats):
+        if max(math.prod(seat.unit.loops[depth - 1 :]) for seat in seats) > _SMALL_TAIL:
+            break
+        depth -= 1
+    extents = tuple(max(s.unit.loops[axis] for s in seats if s.kept) for axis in range(depth))
+    sliding = sliding_axis([seat.halo for seat in seats], depth)
+    members = [
+        Member(
+            seat.halo[:depth],
+            seat.unit.work * math.prod(seat.unit.loops[depth:]),
+            sum(nodes[a].nbytes for a in seat.in_scratch) // math.prod(seat.unit.loops[:depth]),
+            0 if sliding is None else seat.history[sliding],
+        )
+        for seat in seats
+    ]
+    inner = max(math.prod(seat.unit.loops[depth:]) for seat in seats)
+    return extents, choose_tiling(extents, members, machine, threads, inner)

@@ -1,0 +1,57 @@
+"""Which axes are written out element by element, so that the lanes can run along a long one."""
+
+import itertools
+import math
+
+from shoal.graph.node import Node, Shape
+from shoal.schedule.index import Index, of
+from shoal.schedule.traits import Traits
+
+SHORT_AXIS = 4  # colour channels, xyz, quaternions
+_SHORT_REDUCTION = 8
+# Along a seam each element has an expression of its own anyway, so unrolling adds little code.
+_MAX_SEAM = 16
+_MAX_REDUCED_SEAM = 64
+_MAX_COPIES = 32
+# A tiny array gains nothing, and would be compiled again for each length.
+_MIN_ELEMENTS = 16
+
+
+def unrolled_axes(shape: Shape, traits: Traits) -> set[int]:
+    """For a stage that computes an array of this shape."""
+    chosen: list[int] = []
+    if traits.dense < 2 or shape[-1] == 1:
+        trailing = itertools.takewhile(lambda a: shape[a] <= SHORT_AXIS, range(len(shape))[:0:-1])
+        chosen += trailing
+    chosen += [axis for axis in sorted(traits.seams) if shape[axis] <= _MAX_SEAM]
+    axes, copies = {axis for axis, extent in enumerate(shape) if extent == 1}, 1
+    for axis in chosen:
+        wider = copies * shape[axis]
+        is_large = math.prod(shape) >= wider * _MIN_ELEMENTS or traits.has_reduction
+        if axis not in axes and wider <= _MAX_COPIES and is_large:
+            axes.add(axis)
+            copies = wider
+    return axes
+
+
+def loop_nest(shape: Shape, traits: Traits) -> tuple[Shape, list[tuple[Index, ...]]]:
+    """A stage's loops, and the elements that one iteration computes."""
+    unrolled = unrolled_axes(shape, traits) if shape else set()
+    loops: list[int] = []
+    choices = []
+    for axis, extent in enumerate(shape):
+        if axis in unrolled:
+            choices.append([Index((), position) for position in range(extent)])
+        else:
+            choices.append([of(len(loops))])
+            loops.append(extent)
+    return tuple(loops), list(itertools.product(*choices))
+
+
+def is_unrolled_reduction(node: Node, source: Traits) -> bool:
+    blocks, shape = node.attr.blocks, node.args[0].shape
+    reduced = [axis for axis, block in enumerate(blocks) if block > 1]
+    if any(blocks[axis] != shape[axis] for axis in reduced):
+        return False
+    limit = _MAX_REDUCED_SEAM if source.seams.issuperset(reduced) else _SHORT_REDUCTION
+    return not reduced or (math.prod(blocks) <= limit and node.size >= _MIN_ELEMENTS)

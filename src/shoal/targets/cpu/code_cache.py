@@ -1,0 +1,65 @@
+"""Machine code for routines and drivers: from memory, from disk, or newly compiled."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import NamedTuple
+
+from shoal.ir.program import Function
+from shoal.targets import disk_cache
+from shoal.targets.cpu.llvm.emit import emit_module
+from shoal.targets.cpu.llvm.machine import Library, host, llvm_version, object_code
+
+MAX_LOADED = 2048  # plans keep the code that they use loaded, beyond this
+# Once so many routines have differed only in their literals, those are passed at run time.
+MAX_SPECIALISATIONS = 3
+_SYMBOL = "kernel"
+
+
+class Code(NamedTuple):
+    address: int
+    library: Library
+
+
+def load_or_compile(key: str, assembly: Callable[[], str]) -> tuple[bytes, bool]:
+    """Object code for this processor, and whether it had to be compiled."""
+    key = f"{host()} {llvm_version()} {key}"
+    cached = disk_cache.fetch(key)
+    if cached is not None:
+        return cached, False
+    code = object_code(assembly(), host())
+    disk_cache.keep(key, code)
+    return code, True
+
+
+class CodeCache:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._loaded: OrderedDict[Hashable, Code] = OrderedDict()
+        self._specialisations: dict[Hashable, int] = {}
+
+    def __contains__(self, description: Hashable) -> bool:
+        return description in self._loaded
+
+    def may_specialise(self, general: Hashable) -> bool:
+        """Counts one more variant of a routine, unless it has had enough."""
+        if len(self._specialisations) > MAX_LOADED:
+            self._specialisations.clear()
+        self._specialisations[general] = count = self._specialisations.get(general, 0) + 1
+        return count <= MAX_SPECIALISATIONS
+
+    def get(self, description: Hashable, lower: Callable[[str], Function]) -> tuple[Code, bool]:
+        """The code, and whether it had to be compiled."""
+        with self._lock:
+            if description in self._loaded:
+                self._loaded.move_to_end(description)
+                return self._loaded[description], False
+            code, is_new = load_or_compile(repr(description), lambda: emit_module(lower(_SYMBOL)))
+            library = Library(code, _SYMBOL)
+            self._loaded[description] = found = Code(library.addresses[_SYMBOL], library)
+            if len(self._loaded) > MAX_LOADED:
+                self._loaded.popitem(last=False)
+            return found, is_new
+
+
+code_cache = CodeCache()

@@ -1,0 +1,65 @@
+"""The `cpu` target."""
+
+import functools
+import operator
+import os
+
+from shoal.graph.capture import Graph
+from shoal.schedule.scheduler import schedule
+from shoal.schedule.tiling import Machine
+from shoal.targets.cpu.executable import CpuExecutable, slots_of
+from shoal.targets.cpu.linking import kernel_name, kernel_source
+from shoal.targets.cpu.llvm.machine import host
+from shoal.targets.cpu.threads import ThreadPool
+from shoal.targets.host.limits import private_cache_bytes, usable_cores
+from shoal.targets.host.target import HostTarget
+from shoal.targets.interface import Executable, KernelOutline
+
+MAX_THREADS = 1024
+_INNER_CACHE_BYTES = 16 << 10  # half of L1: inputs and outputs pass through it too
+_SCRATCH_SHARE_OF_CACHE = 0.625
+# A Zen 3 core does 24 float32 operations a cycle, and moves 4.7 bytes to or from memory.
+_BYTE_COST = 5.0
+
+
+class CpuTarget(HostTarget):
+    """`threads` defaults to SHOAL_NUM_THREADS, or to the cores that this process may use."""
+
+    name = "cpu"
+
+    def __init__(self, threads: int | None = None) -> None:
+        super().__init__()
+        self.threads = _thread_count(threads)
+        cache_bytes = int(private_cache_bytes() * _SCRATCH_SHARE_OF_CACHE)
+        cores = os.cpu_count() or 1
+        self._machine = Machine(cores, self.threads, _INNER_CACHE_BYTES, cache_bytes, _BYTE_COST)
+
+    @property
+    def description(self) -> str:  # type: ignore[override]
+        threads = f"{self.threads} thread{'s' if self.threads > 1 else ''}"
+        return f"{host().name}, {threads}, {8 * host().vector_bytes}-bit vectors"
+
+    @functools.cached_property
+    def _pool(self) -> ThreadPool:
+        return ThreadPool(self.threads)
+
+    def prepare(self, graph: Graph) -> Executable:
+        return CpuExecutable(schedule(graph, self._machine), slots_of(graph), self._pool)
+
+    def outline(self, graph: Graph) -> list[KernelOutline]:
+        return [
+            KernelOutline(kernel_name(kernel), kernel_source(kernel, slots_of(graph)), *kernel[1:])
+            for kernel in schedule(graph, self._machine).kernels
+        ]
+
+
+def _thread_count(asked: int | None) -> int:
+    source, setting = "threads", os.environ.get("SHOAL_NUM_THREADS", "").strip()
+    if asked is None and not setting:
+        return min(usable_cores(), MAX_THREADS)
+    if asked is None:
+        source, asked = "SHOAL_NUM_THREADS", int(setting) if setting.isdecimal() else 0
+    if not 1 <= operator.index(asked) <= MAX_THREADS:
+        given = asked if source == "threads" else setting
+        raise ValueError(f"{source} must be a whole number from 1 to {MAX_THREADS}, not {given!r}")
+    return asked

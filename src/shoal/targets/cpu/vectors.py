@@ -1,0 +1,156 @@
+"""Chooses the loop that runs across lanes, and how many lanes.
+
+Either one of the stage's loops does, with any folds running serially in each lane, or the folds
+do and the stage's loops are scalar. The choice goes by the strides that each gives the loads.
+"""
+
+import math
+from collections import Counter
+from typing import Any, NamedTuple
+
+from shoal.graph import dtypes
+from shoal.ir.accumulators import combines_across_lanes
+from shoal.ir.program import Lanes
+from shoal.schedule.index import Ranges, narrow
+from shoal.schedule.stage import (
+    Apply,
+    Block,
+    Choose,
+    Fold,
+    Load,
+    Stage,
+    Statement,
+    Store,
+    fold_ranges,
+    walk,
+)
+from shoal.targets.cpu.interior import Interior, interior_of, stride_along
+from shoal.targets.cpu.llvm.memory import MAX_SHUFFLED_STRIDE
+
+# Costs are per eight elements, in vector instructions.
+_SCALAR = 6
+_SHUFFLED = 3
+_SCATTERED = 10
+_COMBINING_LANES = 200
+# A smaller stage is compiled as if its loops were long, so that its shape can change for free.
+_MIN_TUNED_ITERATIONS = 32768
+_NOMINAL_EXTENT = 1024
+# Vectors in flight hide latency, until there are too few registers. By operations in the body.
+_VECTORS_BY_SIZE = ((48, 4), (200, 2))
+_MAX_REGISTERS_PER_VALUE = 8
+
+
+class Vector(NamedTuple):
+    variable: int
+    lanes: Lanes
+    block: Block  # the interior
+    segments: Any
+
+
+def vectorise(stage: Stage, vector_bytes: int) -> tuple[Block, Vector | None]:
+    """The stage's body, perhaps with vector folds, and the plan for its own loops if it has one."""
+    ranges = stage.ranges
+    trips = [trips for _, _, trips in walk(stage.body, ranges)]
+    chooser = _Chooser(vector_bytes, math.prod(stage.loops) * max(trips) >= _MIN_TUNED_ITERATIONS)
+    best_cost, body = chooser.inside_folds(stage.body, ranges)
+    best = None
+    for variable in reversed(range(len(stage.loops))):
+        cost, vector = chooser.along(stage.body, variable, stage.loops[variable], ranges)
+        if vector and (cost < best_cost or (best is None and body is stage.body)):
+            best_cost, best = cost, vector
+        if best and variable == len(stage.loops) - 1 and chooser.is_ideal(best, ranges):
+            break
+    return (stage.body, best) if best else (body, None)
+
+
+class _Chooser(NamedTuple):
+    vector_bytes: int
+    is_tuned: bool
+
+    def along(
+        self, block: Block, variable: int, extent: int, ranges: Ranges, is_fold: bool = False
+    ) -> tuple[float, Vector | None]:
+        interior = interior_of(block, variable, ranges)
+        lanes = self.lanes(interior, extent, ranges, is_fold)
+        if lanes is None:
+            return math.inf, None
+        statements = list(self.weighted(interior.block, ranges))
+        cost = sum(trips * _vector_cost(statement, variable) for statement, trips in statements)
+        return cost, Vector(variable, lanes, *interior)
+
+    def is_ideal(self, vector: Vector, ranges: Ranges) -> bool:
+        accesses = (s for s, _, _ in walk(vector.block, ranges) if isinstance(s, Load | Store))
+        return all(_vector_cost(access, vector.variable) <= _SHUFFLED for access in accesses)
+
+    def weighted(self, block: Block, ranges: Ranges) -> list[tuple[Statement, int]]:
+        return [
+            (statement, trips if self.is_tuned or trips == 1 else _NOMINAL_EXTENT)
+            for statement, _, trips in walk(block, ranges)
+        ]
+
+    def inside_folds(self, block: Block, ranges: Ranges) -> tuple[float, Block]:
+        """The block itself if no fold in it gains from vectors."""
+        total, statements = 0.0, []
+        for statement in block.statements:
+            cost: float = _SCALAR * (statement.cost if isinstance(statement, Apply) else 1)
+            if isinstance(statement, Fold):
+                cost, statement = self.fold(statement, ranges)
+            elif isinstance(statement, Choose):
+                (cost, then), (other_cost, otherwise) = (
+                    self.inside_folds(side, narrow(ranges, statement.conditions, holds))
+                    for side, holds in ((statement.then, True), (statement.otherwise, False))
+                )
+                cost += other_cost
+                if then is not statement.then or otherwise is not statement.otherwise:
+                    statement = statement._replace(then=then, otherwise=otherwise)
+            total += cost
+            statements.append(statement)
+        is_same = all(new is old for new, old in zip(statements, block.statements))
+        return total, block if is_same else Block(tuple(statements), block.results)
+
+    def fold(self, fold: Fold, ranges: Ranges) -> tuple[float, Fold]:
+        ranges, last = fold_ranges(ranges, fold.axes), fold.axes[-1]
+        trips = math.prod(axis.block for axis in fold.axes) if self.is_tuned else _NOMINAL_EXTENT
+        serial_cost, body = self.inside_folds(fold.body, ranges)
+        if all(combines_across_lanes(op, types[0]) for op, types in zip(fold.ops, fold.dtypes)):
+            cost, vector = self.along(fold.body, last.variable, last.block, ranges, is_fold=True)
+            # Free when it is long: lanes along a fold also make a float sum more accurate.
+            is_short = self.is_tuned and last.block < _COMBINING_LANES
+            cost = cost + _COMBINING_LANES / last.block if is_short else cost / 2
+            if vector and (cost < serial_cost or body is fold.body):
+                return trips * cost, fold._replace(vector=vector)
+        return trips * serial_cost, fold if body is fold.body else fold._replace(body=body)
+
+    def lanes(self, interior: Interior, extent: int, ranges: Ranges, is_fold: bool) -> Lanes | None:
+        sizes: Counter[int] = Counter()
+        for statement, _, _ in walk(interior.block, ranges):
+            if isinstance(statement, Load | Apply) and statement.dtype is not dtypes.BOOL:
+                cost = statement.cost if isinstance(statement, Apply) else 1
+                cost *= 4 if statement.dtype.kind == "c" else 1
+                sizes[dtypes.component(statement.dtype).itemsize] += cost
+        commonest = max(sorted(sizes), key=sizes.__getitem__, default=4)
+        per_vector = self.vector_bytes // commonest
+        items = per_vector * next((n for most, n in _VECTORS_BY_SIZE if sizes.total() <= most), 1)
+        items = min(items, _MAX_REGISTERS_PER_VALUE * self.vector_bytes // max(sizes, default=8))
+        if self.is_tuned:
+            lengths = [s.stop - s.start for s in interior.segments or () if s.is_vector]
+            extent = min(extent, max(lengths, default=0 if interior.segments else extent))
+            # A fold finishes in scalar code, and a loop by repeating part of a vector.
+            while items > per_vector and items * (4 if is_fold else 2) > extent:
+                items //= 2
+            while items > extent:
+                items //= 2
+        return Lanes(items, min(items, per_vector)) if items > 1 else None
+
+
+def _vector_cost(statement: Statement, variable: int) -> float:
+    if isinstance(statement, Apply):
+        return statement.cost
+    if not isinstance(statement, Load | Store):
+        return 0
+    stride = stride_along(statement.at[0], variable)
+    if stride in (-1, 0, 1):
+        return 1
+    fields = statement.record[1] if isinstance(statement, Load) else len(statement.values)
+    is_near = isinstance(statement, Load) and stride and 0 < stride <= MAX_SHUFFLED_STRIDE
+    return _SHUFFLED if fields > 1 or is_near else _SCATTERED
