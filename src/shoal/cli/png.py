@@ -1,0 +1,26 @@
+"""Encodes a PNG, so that the demo runs without Pillow."""
+
+import struct
+import zlib
+
+import numpy as np
+
+from shoal.cli.picture import Picture
+
+_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_COLOUR_TYPE_BY_CHANNELS = {1: 0, 2: 4, 3: 2, 4: 6}
+
+
+def encode_png(picture: Picture) -> bytes:
+    pixels = picture.colour if picture.alpha is None else np.dstack([picture.colour, picture.alpha])
+    rows, columns, channels = pixels.shape
+    depth, colour_type = 8 * pixels.itemsize, _COLOUR_TYPE_BY_CHANNELS[channels]
+    header = struct.pack(">IIBBBBB", columns, rows, depth, colour_type, 0, 0, 0)
+    big_endian = pixels.astype(pixels.dtype.newbyteorder(">"))
+    lines = b"".join(b"\0" + row.tobytes() for row in big_endian)  # 0: the row is not filtered
+    chunks = _chunk(b"IHDR", header), _chunk(b"IDAT", zlib.compress(lines)), _chunk(b"IEND", b"")
+    return _SIGNATURE + b"".join(chunks)
+
+
+def _chunk(kind: bytes, body: bytes) -> bytes:
+    return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
