@@ -1,0 +1,16 @@
+"""Loads the scripts in examples/, which are not a package."""
+
+import importlib.util
+
+import pytest
+
+
+@pytest.fixture(scope="module")
+def example(request):
+    """The script that the test file is named for."""
+    name = request.path.stem.removeprefix("test_")
+    path = request.config.rootpath / "examples" / f"{name}.py"
+    spec = importlib.util.spec_from_file_location(name, path)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
