@@ -1,0 +1,42 @@
+# Each target does its own set-up. A fresh machine needs only python3 and make.
+
+PYTHON ?= python3
+# As in `make demo IMAGE=photo.jpg` and `make test ARGS="-k shift"`; never from the environment.
+IMAGE :=
+ARGS :=
+BIN := .venv/bin
+TYPED := $(wildcard src examples tools benchmarks)
+
+ifeq ($(shell uv --version 2>/dev/null),)
+UV := .tools/bin/uv
+BOOTSTRAP := $(UV)
+else
+UV := uv
+endif
+# The packaging test runs it too.
+export UV
+
+# --inexact leaves alone whatever else is installed in .venv.
+SYNC := $(UV) sync --locked --inexact --extra images
+
+.PHONY: demo test lint setup
+
+demo: $(BOOTSTRAP)
+	$(SYNC) --no-dev
+	$(BIN)/shoal demo $(if $(IMAGE),"$(IMAGE)")
+
+test: setup
+	$(BIN)/pytest -n auto -ra $(ARGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict $(TYPED)
+	$(BIN)/lint-imports
+
+setup: $(BOOTSTRAP)
+	$(SYNC)
+
+.tools/bin/uv:
+	$(PYTHON) -m venv .tools
+	.tools/bin/python -m pip install --quiet uv

@@ -1,0 +1,35 @@
+"""Rules for every test, the doctests under src included."""
+
+import os
+
+import pytest
+
+# Before collection: if pytest imported `shoal.array` or `shoal.targets` itself, it would put the
+# subpackage in place of the function of the same name.
+import shoal  # noqa: F401
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SHOAL_CACHE_DIR", str(tmp_path_factory.mktemp("kernels")))
+        yield
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return _fail_if_skipped_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return _fail_if_skipped_in_ci((yield))
+
+
+def _fail_if_skipped_in_ci(report):
+    """CI installs everything, so a skip there means that the set-up is broken."""
+    if os.environ.get("CI") == "true" and report.skipped and not hasattr(report, "wasxfail"):
+        *_, reason = report.longrepr
+        report.outcome = "failed"
+        report.longrepr = f"{reason} (with CI=true, a skipped test is a failure)"
+    return report

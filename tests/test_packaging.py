@@ -1,0 +1,50 @@
+"""The wheel works away from the checkout, with the core dependencies alone."""
+
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from importlib.metadata import version
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+UV = shutil.which(os.environ.get("UV", "uv"))
+
+pytestmark = pytest.mark.skipif(UV is None, reason="needs uv, which `make test` installs")
+
+
+def _run(*command, cwd=None):
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    _run(UV, "build", "--wheel", "--python", sys.executable, "--out-dir", folder, ROOT)
+    [built] = folder.glob("*.whl")
+    return built
+
+
+def test_wheel_holds_the_files_that_are_not_python(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        assert {"shoal/py.typed", "shoal/targets/cpu/threads.ll"} <= set(archive.namelist())
+
+
+def test_demo_runs_from_a_fresh_environment(wheel, tmp_path):
+    # Constraints install nothing, and the locked versions are in uv's cache already.
+    constraints = tmp_path / "constraints.txt"
+    constraints.write_text("".join(f"{name}=={version(name)}\n" for name in ("numpy", "llvmlite")))
+    venv = tmp_path / "venv"
+    _run(UV, "venv", "--python", sys.executable, venv)
+    _run(UV, "pip", "install", "--python", venv, "--constraint", constraints, wheel)
+
+    installed = _run(UV, "pip", "list", "--python", venv, "--format", "freeze").split()
+    assert [line.partition("==")[0] for line in installed] == ["llvmlite", "numpy", "shoal"]
+    assert "identical" in _run(venv / "bin" / "shoal", "demo", cwd=tmp_path)
+    assert (tmp_path / "shoal-demo.png").read_bytes().startswith(b"\x89PNG")
