@@ -1,0 +1,23 @@
+"""The `python` code blocks of README.md and docs/ run. A page's blocks share their names."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r"^```python\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_code_blocks_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text, names = page.read_text(encoding="utf-8"), {"__name__": "__main__"}
+    for block in BLOCK.finditer(text):
+        padding = "\n" * text.count("\n", 0, block.start(1))  # tracebacks give the page's lines
+        exec(compile(padding + block[1], str(page), "exec"), names)
+
+
+def test_readme_has_a_block_to_run():
+    assert BLOCK.search(PAGES[0].read_text(encoding="utf-8"))
