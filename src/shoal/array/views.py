@@ -84,12 +84,12 @@ class View:
         self._stored: tuple[int, Node] | None = None
 
     def read(self) -> Node:
-        if stored := self._stored:
-            if stored[0] == self.base._version:
-                return stored[1]
-            self._stored = None
         node = self.base._node
         assert node is not None
+        if stored := self._stored:
+            if stored[0] == self.base._version and not node.is_traced:
+                return stored[1]
+            self._stored = None
         for step in self.steps:
             node = step.read(node)
         return node

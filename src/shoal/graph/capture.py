@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 from shoal.graph import dtypes
-from shoal.graph.constants import SLOT_BYTES, value_of
+from shoal.graph.constants import SLOT_BYTES, constant, value_of
 from shoal.graph.node import BUFFER, CONSTANT, MAP, PARAMETER, Node, Shape
 
 # A node's kind, attr, the positions of its args, its shape and its dtype's character.
 Entry: TypeAlias = tuple[str, Any, tuple[int, ...], Shape, str]
 
-_DTYPES = {dtype.char: dtype for dtype in dtypes.ALL}
+_DTYPES: dict[str, dtypes.DType] = {dtype.char: dtype for dtype in dtypes.ALL}
 # With a known integer as their second operand, these compile to far cheaper code.
 _CHEAPER_WITH_LITERAL = frozenset(
     ("floor_divide", "remainder", "fmod", "pow", "bitwise_left_shift", "bitwise_right_shift")
@@ -55,6 +55,7 @@ class Capture:
     positions: dict[Node, int] = field(default_factory=dict)  # each node after its args
     inputs: list[Node] = field(default_factory=list)  # stored nodes and parameters
     scalars: bytearray = field(default_factory=bytearray)
+    variable_bytes: int = 0  # of the scalars, those that stand for parameters
 
     def graph(self, outputs: Sequence[Node], donated: tuple[int, ...] = ()) -> Graph:
         return Graph(tuple(self.entries), tuple([self.positions[n] for n in outputs]), donated)
@@ -66,11 +67,17 @@ class Capture:
         return len(self.entries) - 1
 
 
-def capture(roots: Sequence[Node]) -> Capture:
+def capture(
+    roots: Sequence[Node], arrays: Sequence[Node] = (), scalars: Sequence[Node] = ()
+) -> Capture:
+    """`arrays` and `scalars` are parameters, which become the first inputs and the first scalars."""
     result = Capture()
+    for node in scalars:
+        result.positions[node] = result.add_constant(constant(0, node.dtype), is_hinted=False)
+    result.variable_bytes = len(result.scalars)
     entries, positions = result.entries, result.positions
     shared: dict[tuple[Any, ...], int] = {}
-    stack = list(roots[::-1])
+    stack = [*roots[::-1], *arrays[::-1]]
     while stack:
         node = stack[-1]
         if node in positions:
@@ -92,7 +99,7 @@ def capture(roots: Sequence[Node]) -> Capture:
         else:
             stack.pop()
             if node.buffer is not None or node.kind is PARAMETER:
-                attr = Input(len(result.inputs), node.buffer and node.buffer.strides)
+                attr = Input(len(result.inputs), node.buffer.strides if node.buffer else None)
                 result.inputs.append(node)
                 positions[node] = len(entries)
                 entries.append((BUFFER, attr, (), node.shape, node.dtype.char))

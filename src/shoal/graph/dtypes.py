@@ -24,7 +24,7 @@ SIGNED = (INT8, INT16, INT32, INT64)
 UNSIGNED = (UINT8, UINT16, UINT32, UINT64)
 ALL = (BOOL, *SIGNED, *UNSIGNED, FLOAT32, FLOAT64, COMPLEX64, COMPLEX128)
 
-_BY_LAYOUT = {(dtype.kind, dtype.itemsize): dtype for dtype in ALL}
+_BY_LAYOUT: dict[tuple[str, int], DType] = {(dtype.kind, dtype.itemsize): dtype for dtype in ALL}
 
 
 def canonical(spec: Any) -> DType:

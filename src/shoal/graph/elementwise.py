@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Sequence
 from contextvars import ContextVar
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from shoal.graph import layout
 from shoal.graph.constants import constant
@@ -21,7 +21,7 @@ class WeakFloat(NamedTuple):
 Operand: TypeAlias = Node | WeakFloat | bool | int | float | complex
 
 # `fast_math` swaps the table.
-op_table: ContextVar[dict[str, Op]] = ContextVar("op_table", default=OPS)  # noqa: B039
+op_table: ContextVar[dict[str, Op]] = ContextVar("op_table", default=OPS)
 
 _COMPARISONS = {
     "equal": operator.eq, "not_equal": operator.ne, "less": operator.lt,
@@ -47,7 +47,7 @@ def apply(name: str, operands: Sequence[Operand]) -> Node:
         if name not in _COMPARISONS:
             raise
         # Every element compares with an integer beyond its dtype's range just as zero does.
-        stand_ins = [0 if isinstance(operand, Node) else operand for operand in operands]
+        stand_ins: list[Any] = [0 if isinstance(operand, Node) else operand for operand in operands]
         return layout.full(shape, _COMPARISONS[name](*stand_ins), BOOL)
     spread = [layout.broadcast(arg, shape) if arg.shape else arg for arg in args]
     return Node(MAP, op, tuple(spread), shape, result)

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from shoal.graph.capture import Capture, capture
 from shoal.graph.node import PARAMETER, REINDEX, RESHAPE, Buffer, Node, stored
-from shoal.graph.site import describe
 from shoal.runtime import retention
 from shoal.runtime.plans import plans
 from shoal.targets import events
@@ -91,9 +90,10 @@ def _capture_concrete(nodes: Sequence[Node]) -> Capture:
     for leaf in captured.inputs:
         if leaf.kind is PARAMETER:
             raise TypeError(
-                f"this array depends on the parameter {leaf.attr!r} ({describe(leaf.site)}), so it "
-                "has no value yet. Inside sh.jit or sh.compile, write sh.where(condition, a, b) "
-                "instead of `if`, and return an array instead of reading it"
+                f"this array is traced: it depends on {leaf.attr!r}, which has no value until the "
+                "compiled function runs. Instead of `if`, `while`, `min` or `max`, write "
+                "sh.where(condition, a, b), sh.minimum or sh.maximum; instead of `math.sqrt` and "
+                "its kin, sh.sqrt; and to see a value, return it"
             )
     return captured
 
@@ -114,8 +114,8 @@ def _view_of_stored(node: Node) -> NDArray[Any] | None:
             strides[axis] += step * stride
     if any(stride == 0 and extent > 1 for stride, extent in zip(strides, node.shape)):
         return None  # users expect an array of their own from `full` and `tile`, not a broadcast
-    corner = source[(*(slice(axis.offset, None) for axis in node.attr), ...)]
-    return np.lib.stride_tricks.as_strided(corner, node.shape, strides)
+    corner: Any = (*(slice(axis.offset, None) for axis in node.attr), ...)
+    return np.lib.stride_tricks.as_strided(source[corner], node.shape, strides)
 
 
 @contextmanager

@@ -49,7 +49,7 @@ def choose(capture: Capture, outputs: Sequence[Node]) -> tuple[list[Node], tuple
     that each step does the work of one step. Updates `was_needed`.
     """
     nodes = capture.positions
-    if not any([node.was_needed or node.kind in (UPDATE, STORE, CALL) for node in nodes]):
+    if not any(node.was_needed or node.kind in (UPDATE, STORE, CALL) for node in nodes):
         _mark_needed(capture, outputs)
         return [], ()
     held = held_nodes(capture)

@@ -1,0 +1,57 @@
+"""A graph with parameters, captured once and then run with one set of arguments after another."""
+
+from collections.abc import Sequence
+
+from shoal.graph.capture import Graph, Input, capture
+from shoal.graph.node import BUFFER, MAP, PARAMETER, Buffer, Node
+from shoal.graph.ops import OPS
+from shoal.graph.site import describe
+from shoal.runtime.evaluation import buffer_on
+from shoal.runtime.plans import plans
+from shoal.targets.interface import Executable, Target
+
+_MAX_LAYOUTS = 64
+
+
+class CompiledGraph:
+    """Each run gives a buffer for each of `arrays`, and the bytes of each of `scalars`."""
+
+    def __init__(
+        self, outputs: Sequence[Node], arrays: Sequence[Node], scalars: Sequence[Node] = ()
+    ) -> None:
+        self.results = [(node.shape, node.dtype) for node in outputs]
+        # An argument that is returned as it is must not share its memory with the result.
+        outputs = [n if n.args else Node(MAP, OPS["cast"], (n,), n.shape, n.dtype) for n in outputs]
+        captured = capture(outputs, arrays, scalars)
+        self._constants = captured.inputs[len(arrays) :]
+        for leaf in self._constants:
+            if leaf.kind is PARAMETER:
+                raise ValueError(
+                    f"the results depend on the parameter {leaf.attr!r} ({describe(leaf.site)}), "
+                    "which is not among the arguments; pass it too, and keep no traced array "
+                    "after its function has returned"
+                )
+        self.graph = captured.graph(outputs)
+        self._fixed_scalars = bytes(captured.scalars[captured.variable_bytes :])
+        self._prepared: dict[tuple[object, ...], tuple[Executable, list[Buffer]]] = {}
+
+    def run(self, target: Target, buffers: list[Buffer], scalars: bytes = b"") -> list[Buffer]:
+        key = (target, *[buffer.strides for buffer in buffers])
+        with target.lock:
+            executable, constants = self._prepared.get(key) or self._prepare(key, target, buffers)
+            return executable.run(buffers + constants, scalars + self._fixed_scalars)
+
+    def _prepare(
+        self, key: tuple[object, ...], target: Target, buffers: list[Buffer]
+    ) -> tuple[Executable, list[Buffer]]:
+        constants = [buffer_on(leaf, target) for leaf in self._constants]
+        strides = [buffer.strides for buffer in buffers + constants]
+        entries = tuple(
+            (kind, Input(attr.number, strides[attr.number]) if kind is BUFFER else attr, *rest)
+            for kind, attr, *rest in self.graph.entries
+        )
+        if len(self._prepared) >= _MAX_LAYOUTS:
+            self._prepared.clear()
+        graph = Graph(entries, self.graph.outputs)  # type: ignore[arg-type]
+        self._prepared[key] = prepared = plans.executable(target, graph), constants
+        return prepared

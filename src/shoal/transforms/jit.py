@@ -1,0 +1,272 @@
+"""`jit`: traces a function once for each signature, and replays its plan on later calls."""
+
+import functools
+import inspect
+import itertools
+import struct
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from shoal.array import operands
+from shoal.array.handle import Array, assign, node_of, wrap
+from shoal.graph import dtypes
+from shoal.graph.constants import constant
+from shoal.graph.elementwise import op_table
+from shoal.graph.node import BUFFER, Buffer, Node, parameter
+from shoal.graph.site import Site, current_site
+from shoal.runtime.compiled import CompiledGraph
+from shoal.runtime.evaluation import buffer_on, evaluate
+from shoal.targets.interface import Target
+from shoal.targets.registry import resolve
+from shoal.transforms.tracing import TracedFloat, current_trace, tracing
+from shoal.transforms.trees import Structure, count_leaves, flatten, unflatten
+
+_MAX_SIGNATURES = 256
+_PLAIN_LEAVES = frozenset((Array, np.ndarray, float, int, bool, str))
+_pack_float = struct.Struct("d").pack
+_new = object.__new__
+
+
+class _Replay(NamedTuple):
+    compiled: CompiledGraph
+    captured: list[Array]
+    written: list[int]  # positions among the array arguments, then the captured arrays
+    structure: Structure
+    leaves: list[Any]  # of the result; each array is a `_Result`
+    site: Site
+
+
+class _Result(NamedTuple):
+    number: int
+    is_scalar: bool
+
+
+def jit(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Traces `function` once for each signature; later calls only run its compiled kernels.
+
+    It takes Shoal or NumPy arrays, which it reads without a copy, and returns evaluated Shoal
+    arrays. Both may be nested in tuples, lists, dicts and named tuples. The signature is that
+    nesting, the shapes, dtypes and target, and the values of ints, bools and strings. Floats vary
+    freely. Writes to array arguments reach the caller. Captured Shoal arrays are hidden
+    arguments; any other captured value is fixed when the function is traced.
+
+    >>> import shoal as sh
+    >>> @sh.jit
+    ... def step(u, rate):
+    ...     return u + rate * (sh.shift(u, 1) - 2 * u + sh.shift(u, -1))
+    >>> step(sh.asarray([0.0, 4.0, 0.0]), 0.25)
+    Array([1., 2., 1.], dtype=float64)
+    """
+    if not callable(function):
+        raise TypeError(f"jit: expected a function, not {type(function).__name__}")
+    replays: dict[Hashable, _Replay] = {}
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if current_trace.get():
+            return _call_untraced(function, args, kwargs)
+        structure: Structure = None
+        leaves: Any = args
+        if kwargs or not _PLAIN_LEAVES.issuperset(map(type, args)):
+            leaves = []
+            structure = flatten((args, kwargs), leaves)
+        signature: list[Any] = [structure, id(op_table.get())]
+        arrays: list[Any] = []
+        scalars = b""
+        target = None
+        for leaf in leaves:
+            kind = type(leaf)
+            if kind is float:
+                scalars += _pack_float(leaf)
+                signature.append(float)
+            elif kind is Array or isinstance(leaf, Array):
+                node = leaf._node or leaf._view.read()
+                if node.buffer is None and node.is_traced:  # built from `sh.parameter`
+                    return _call_untraced(function, args, kwargs)
+                if leaf._target is not target:
+                    target = operands.shared_target("jit", leaves) if target else leaf._target
+                arrays.append(leaf)
+                signature.append((node.shape, node.dtype.char, leaf._is_scalar))
+            elif isinstance(leaf, np.ndarray):
+                arrays.append(leaf if kind is np.ndarray else operands.to_host("jit", leaf, None))
+                signature.append((leaf.shape, leaf.dtype.char, False))
+            elif isinstance(leaf, np.inexact):
+                scalars += constant(leaf, operands.checked_dtype("jit", leaf.dtype)).attr
+                signature.append(kind)
+            else:
+                signature.append((kind, repr(leaf) if kind is complex else leaf))
+        target = target or resolve(None)
+        key = (target, *signature)
+        try:
+            replay = replays.get(key)
+        except TypeError:
+            raise _unhashable(leaves) from None
+        if replay is None:
+            replay = _trace(function, structure, leaves, target)
+            if len(replays) >= _MAX_SIGNATURES:
+                replays.pop(next(iter(replays)), None)
+            replays[key] = replay
+        arrays += replay.captured
+        if replay.written and _writes_alias(arrays, replay.written):
+            return _call_untraced(function, args, kwargs)
+        return _run(replay, target, arrays, scalars)
+
+    return call
+
+
+def _run(replay: _Replay, target: Target, arrays: list[Any], scalars: bytes) -> Any:
+    compiled, _, written, structure, leaves, site = replay
+    nodes = []
+    for buffer, (shape, dtype) in zip(
+        compiled.run(target, buffers_of(arrays, target), scalars), compiled.results
+    ):
+        node = Node(BUFFER, None, (), shape, dtype)
+        node.buffer, node.site = buffer, site
+        nodes.append(node)
+    for position in reversed(written):
+        array, node = arrays[position], nodes.pop()
+        if isinstance(array, Array):
+            assign(array, node)
+        else:
+            array[...] = buffer_on(node, target).to_host(node.shape, node.dtype)
+    results = []
+    for leaf in leaves:
+        if type(leaf) is _Result:  # `wrap`, without the checks that a stored node does not need
+            x = _new(Array)
+            x._node, x._target, x._version, x._is_scalar = nodes[leaf[0]], target, 0, leaf[1]
+            leaf = x
+        results.append(leaf)
+    return results[0] if structure is None else unflatten(structure, iter(results))
+
+
+def buffers_of(arrays: Sequence[Any], target: Target) -> list[Buffer]:
+    """Evaluates the pending Shoal arrays together, and borrows the NumPy ones."""
+    buffers: list[Any] = []
+    pending: dict[int, Node] = {}
+    for array in arrays:
+        if type(array) is np.ndarray:
+            buffers.append(target.upload(array, True))
+            continue
+        node = array._node or array._view.read()
+        if node.buffer is None or array._target is not target:
+            pending[len(buffers)] = node
+        buffers.append(node.buffer)
+    for home in {arrays[position]._target for position in pending} if pending else ():
+        own = {n: node for n, node in pending.items() if arrays[n]._target is home}
+        evaluate(list(own.values()), home)
+        for position, node in own.items():
+            buffers[position] = buffer_on(node, target)
+    return buffers
+
+
+def _trace(
+    function: Callable[..., Any], structure: Structure, leaves: Sequence[Any], target: Target
+) -> _Replay:
+    arrays: list[tuple[Array, Node]] = []
+    scalars: list[Node] = []
+    stand_ins = []
+    for leaf, name in zip(leaves, _names(function, structure)):
+        if isinstance(leaf, Array | np.ndarray):
+            node = parameter(leaf.shape, operands.checked_dtype("jit", leaf.dtype), name)
+            leaf = wrap(node, target, isinstance(leaf, Array) and leaf._is_scalar)
+            arrays.append((leaf, node))
+        elif type(leaf) is float or isinstance(leaf, np.inexact):
+            scalars.append(parameter((), dtypes.canonical(type(leaf)), name))
+            leaf = wrap(scalars[-1], target, True, TracedFloat if type(leaf) is float else Array)
+        stand_ins.append(leaf)
+    with tracing() as trace, target:
+        trace.own.update(id(leaf) for leaf in stand_ins if isinstance(leaf, Array))
+        args, kwargs = unflatten(structure, iter(stand_ins)) if structure else (stand_ins, {})
+        returned: list[Any] = []
+        result_structure = flatten(function(*args, **kwargs), returned)
+        outputs = []
+        for position, leaf in enumerate(returned):
+            if isinstance(leaf, Array | np.ndarray):
+                array = operands.as_array("jit", leaf)
+                returned[position] = _Result(len(outputs), array._is_scalar)
+                outputs.append(node_of(array))
+            else:
+                _check_constant(leaf)
+        states = [(node, node_of(array)) for array, node in arrays]
+    captured = list(trace.captured.values())
+    states += [(each.parameter, each.node) for each in captured]
+    written = [position for position, (before, after) in enumerate(states) if after is not before]
+    outputs += [states[position][1] for position in written]
+    compiled = CompiledGraph(outputs, [before for before, _ in states], scalars)
+    hidden = [each.array for each in captured]
+    return _Replay(compiled, hidden, written, result_structure, returned, current_site())
+
+
+def _names(function: Callable[..., Any], structure: Structure) -> Iterator[str]:
+    """The name of the argument that each leaf is part of, for error messages."""
+    try:
+        declared = list(inspect.signature(function).parameters)
+    except (TypeError, ValueError):
+        declared = []
+    positional = itertools.chain(
+        declared, map("argument {}".format, itertools.count(len(declared)))
+    )
+    if structure is None:
+        yield from positional
+        return
+    args, kwargs = structure[2]
+    assert args and kwargs
+    for branch, name in (*zip(args[2], positional), *zip(kwargs[2], map(str, kwargs[1] or ()))):
+        yield from [name] * count_leaves(branch)
+
+
+def _check_constant(leaf: Any) -> None:
+    if leaf is not None and not isinstance(leaf, int | float | complex | str | np.generic):
+        raise TypeError(
+            f"jit: the function returned a {type(leaf).__name__}; return arrays, numbers and "
+            "strings, in tuples, lists, dicts or named tuples"
+        )
+
+
+def _unhashable(leaves: Sequence[Any]) -> TypeError:
+    others = (leaf for leaf in leaves if not isinstance(leaf, Array | np.ndarray | Hashable))
+    return TypeError(
+        f"jit: an argument of type {type(next(others, ())).__name__} cannot be part of a "
+        "signature; pass its arrays and numbers, in tuples, lists, dicts or named tuples"
+    )
+
+
+def _writes_alias(arrays: Sequence[Any], written: Sequence[int]) -> bool:
+    """Whether a written array shares elements with another, which the trace took to be apart."""
+    for position in written:
+        array = arrays[position]
+        others = [other for n, other in enumerate(arrays) if n != position]
+        if isinstance(array, Array):
+            if any(isinstance(other, Array) and _base(other) is _base(array) for other in others):
+                return True
+        elif not array.flags.writeable:
+            raise ValueError("jit: the function writes to a read-only NumPy argument; pass a copy")
+        elif any(
+            isinstance(other, np.ndarray) and np.shares_memory(array, other) for other in others
+        ):
+            raise ValueError(
+                "jit: the function writes to a NumPy argument that overlaps another; pass the "
+                "whole array once, and slice it inside the function"
+            )
+    return False
+
+
+def _base(array: Array) -> Array:
+    return array if array._node else array._view.base
+
+
+def _call_untraced(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    """Records the function's operations where it is called, like any other lazy code."""
+    leaves: list[Any] = []
+    structure = flatten((args, kwargs), leaves)
+    with operands.shared_target("jit", leaves):
+        inner = [operands.as_array("jit", x) if isinstance(x, np.ndarray) else x for x in leaves]
+        hosts = [(host, x, node_of(x)) for host, x in zip(leaves, inner) if host is not x]
+        args, kwargs = unflatten(structure, iter(inner))
+        result = function(*args, **kwargs)
+    for host, array, before in hosts:
+        if node_of(array) is not before:
+            host[...] = array
+    return result

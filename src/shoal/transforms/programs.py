@@ -1,0 +1,104 @@
+"""`parameter` and `compile`: an expression with named inputs, as a function."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from shoal.array import creation, operands
+from shoal.array.arguments import Device, ShapeLike
+from shoal.array.handle import Array, node_of, wrap
+from shoal.graph import node as nodes
+from shoal.runtime.compiled import CompiledGraph
+from shoal.targets import registry
+from shoal.targets.interface import Target
+from shoal.transforms.jit import buffers_of
+from shoal.transforms.trees import flatten, unflatten
+
+_KINDS = "buifc"
+
+
+class _Parameter(Array):
+    __slots__ = ("_original",)
+    _original: nodes.Node  # assignment gives the array other nodes
+
+
+def parameter(shape: ShapeLike, dtype: DTypeLike = np.float64, *, name: str = "x") -> Array:
+    """An array that has no value yet: an input of `compile`.
+
+    >>> import shoal as sh
+    >>> sh.parameter((4,), sh.float32, name="signal") * 2
+    Array(<traced>, shape=(4,), dtype=float32)
+    """
+    model = creation.zeros(shape, dtype)
+    node = nodes.parameter(model.shape, model.dtype, str(name))
+    array = wrap(node, model.device, kind=_Parameter)
+    assert isinstance(array, _Parameter)
+    array._original = node
+    return array
+
+
+class Program:
+    """What `compile` returns. Call it with one Shoal or NumPy array for each parameter."""
+
+    def __init__(self, parameters: Sequence[Array], outputs: Any, target: Target | None) -> None:
+        self._parameters = [x._original for x in parameters if isinstance(x, _Parameter)]
+        if len(set(self._parameters)) != len(parameters):
+            raise TypeError("compile: the inputs must be distinct arrays made by sh.parameter")
+        leaves: list[Any] = []
+        self._structure, self._target = flatten(outputs, leaves), target
+        results = [node_of(operands.as_array("compile", leaf)) for leaf in leaves]
+        self._compiled = CompiledGraph(results, self._parameters)
+
+    @property
+    def source(self) -> str:
+        """The generated code."""
+        kernels = registry.resolve(self._target).outline(self._compiled.graph)
+        return "\n\n".join(kernel.source for kernel in kernels)
+
+    def __call__(self, *args: Any) -> Any:
+        if len(args) != len(self._parameters):
+            names = ", ".join(node.attr for node in self._parameters)
+            raise TypeError(f"program: {len(args)} arguments for the parameters ({names})")
+        target = self._target or operands.shared_target("program", args)
+        arrays = [_argument(arg, node) for arg, node in zip(args, self._parameters)]
+        buffers = self._compiled.run(target, buffers_of(arrays, target))
+        stored = (nodes.stored(b, *result) for b, result in zip(buffers, self._compiled.results))
+        return unflatten(self._structure, (wrap(node, target) for node in stored))
+
+
+def _argument(value: Any, wanted: nodes.Node) -> Any:
+    if not isinstance(value, Array):
+        host = operands.to_host("program", value, None)
+        # Python numbers have no dtype of their own, and take the parameter's if their kind fits.
+        fits = _KINDS.index(host.dtype.kind) <= _KINDS.index(wanted.dtype.kind.replace("u", "i"))
+        value = np.asarray(value, wanted.dtype) if fits and not hasattr(value, "dtype") else host
+    if value.shape != wanted.shape:
+        raise ValueError(
+            f"program: {wanted.attr!r} has shape {wanted.shape}, but the argument has "
+            f"{value.shape}; compile a program for each shape, or use sh.jit"
+        )
+    if operands.checked_dtype("program", value.dtype) is not wanted.dtype:
+        raise TypeError(
+            f"program: {wanted.attr!r} is {wanted.dtype}, but the argument is {value.dtype}; "
+            "convert it with astype"
+        )
+    return value
+
+
+def compile(parameters: Sequence[Array], outputs: Any, *, target: Device = None) -> Program:
+    """A function from the parameters to `outputs`: an array, or a nesting of arrays.
+
+    With no `target`, it runs where its arguments live. Other arrays in the expression keep the
+    values that they have now.
+
+    >>> import shoal as sh
+    >>> x = sh.parameter((3,), sh.int64)
+    >>> difference = sh.compile([x], x - sh.shift(x, 1))
+    >>> difference(sh.asarray([1, 4, 9]))
+    Array([0, 3, 5], dtype=int64)
+    """
+    if not isinstance(parameters, list | tuple):
+        raise TypeError("compile: the inputs must be a list, as in sh.compile([x], y)")
+    return Program(parameters, outputs, None if target is None else registry.target(target))

@@ -1,0 +1,124 @@
+"""Traces a function: finds the arrays that it captures, and keeps its writes away from them.
+
+Recording reads `Array._node` directly, for speed. So, only while some thread is tracing, that slot
+is replaced by a property. In the tracing thread, an array from outside the function then shows a
+parameter in place of its node. Other threads see no change.
+"""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+from shoal.array import recording
+from shoal.array.handle import Array, node_of, wrap
+from shoal.graph.elementwise import Operand, WeakFloat
+from shoal.graph.node import Node, parameter
+from shoal.graph.site import current_site
+
+_SLOT: Any = vars(Array)["_node"]
+_lock = threading.Lock()
+_traces: set["Trace"] = set()
+
+
+@dataclass(eq=False)
+class Captured:
+    array: Array
+    parameter: Node
+    node: Node  # as the function has left it
+
+
+@dataclass(eq=False)
+class Trace:
+    own: set[int] = field(default_factory=set)  # ids of the arrays that were made inside it
+    captured: dict[int, Captured] = field(default_factory=dict)
+
+    def capture(self, array: Array, node: Node) -> Captured:
+        if id(array) not in self.captured:
+            stand_in = parameter(node.shape, node.dtype, "a captured array")
+            stand_in.site = current_site()
+            self.captured[id(array)] = Captured(array, stand_in, stand_in)
+        return self.captured[id(array)]
+
+
+current_trace: ContextVar[Trace | None] = ContextVar("current_trace", default=None)
+
+
+def _read(array: Array) -> Node | None:
+    node: Node | None = _SLOT.__get__(array)
+    trace = current_trace.get()
+    if trace is None or node is None or id(array) in trace.own:
+        return node
+    return trace.capture(array, node).node
+
+
+def _write(array: Array, node: Node) -> None:
+    trace = current_trace.get()
+    if trace is not None and id(array) not in trace.own:
+        try:
+            trace.capture(array, _SLOT.__get__(array)).node = node
+            return
+        except AttributeError:  # the slot is empty, so the array is being made
+            trace.own.add(id(array))
+    _SLOT.__set__(array, node)
+
+
+@contextmanager
+def tracing() -> Iterator[Trace]:
+    trace = Trace()
+    with _lock:
+        _traces.add(trace)
+        Array._node = cast(Any, property(_read, _write))
+    token = current_trace.set(trace)
+    try:
+        yield trace
+    finally:
+        current_trace.reset(token)
+        with _lock:
+            _traces.remove(trace)
+            if not _traces:
+                Array._node = _SLOT
+
+
+def _weak_operators(name: str) -> tuple[Callable[[Any, Any], Any], ...]:
+    def result(left: Any, right: Any) -> Array:
+        value = recording.apply(name, left, right)
+        if all(type(side) in (bool, int, float, TracedFloat) for side in (left, right)):
+            return TracedFloat.of(node_of(value), value)
+        return value
+
+    return result, lambda self, other: result(other, self)
+
+
+class TracedFloat(Array):
+    """A Python float argument. It, and plain arithmetic on it, promote as Python floats do."""
+
+    __slots__ = ()
+
+    @staticmethod
+    def of(node: Node, beside: Array) -> Array:
+        return wrap(node, beside._target, is_scalar=True, kind=TracedFloat)
+
+    def _operand(self) -> Operand:
+        return WeakFloat(node_of(self))
+
+    __add__, __radd__ = _weak_operators("add")
+    __sub__, __rsub__ = _weak_operators("subtract")
+    __mul__, __rmul__ = _weak_operators("multiply")
+    __truediv__, __rtruediv__ = _weak_operators("divide")
+    __floordiv__, __rfloordiv__ = _weak_operators("floor_divide")
+    __mod__, __rmod__ = _weak_operators("remainder")
+    __pow__, __rpow__ = _weak_operators("pow")
+    __iadd__, __isub__, __imul__, __itruediv__ = __add__, __sub__, __mul__, __truediv__
+    __ifloordiv__, __imod__, __ipow__ = __floordiv__, __mod__, __pow__
+
+    def __neg__(self) -> Array:
+        return TracedFloat.of(node_of(super().__neg__()), self)
+
+    def __abs__(self) -> Array:
+        return TracedFloat.of(node_of(super().__abs__()), self)
+
+    def __pos__(self) -> Array:
+        return self
