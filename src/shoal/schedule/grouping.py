@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from shoal.graph.node import Node, Shape
+from shoal.graph.node import STORE, Node, Shape
 from shoal.schedule.footprint import Reach, loop_axes, reach, reads
 from shoal.schedule.index import Index, Ranges
 from shoal.schedule.stage import Stage, work
@@ -79,6 +79,7 @@ class Group:
     depth: int
     seats: list[Seat] = field(default_factory=list)  # consumers first
     reads: set[int] = field(default_factory=set)
+    widest_cut: int = 0  # in bytes
 
 
 def group_units(
@@ -117,11 +118,12 @@ def _try_to_join(
     in_memory: Collection[int],
     machine: Machine,
 ) -> Seat | None:
-    if len(group.seats) >= _MAX_MEMBERS:
+    if len(group.seats) >= _MAX_MEMBERS or any(nodes[a].kind == STORE for a in unit.writes):
         return None
     inside = {array: [s for g, s in found if g is group] for array, found in readers.items()}
     passed = [array for array in unit.writes if inside[array]]
-    kept = [a for a in unit.writes if a in in_memory or len(inside[a]) < len(readers[a])]
+    private = [a for a in passed if a not in in_memory and len(inside[a]) == len(readers[a])]
+    kept = [array for array in unit.writes if array not in private]
     halo, history = [], []
     for variable in range(min(group.depth, len(unit.loops))):
         needs = _needs(unit, inside, variable)
@@ -139,9 +141,11 @@ def _try_to_join(
     seats = [*group.seats, seat]
     extents, tiling = tile_seats(seats, len(halo), nodes, machine, machine.cores)
     elements = math.prod(extents)
-    saved = 2 * sum(nodes[array].nbytes for array in unit.writes) * machine.byte_cost
-    largest = max(nodes[array].nbytes for other in seats for array in other.unit.writes)
-    affordable = max(saved, 2 * largest * machine.byte_cost, WORK_PER_TASK / 2)
+    # Ending the group would send all that it reads from other stages through memory.
+    computed = {array for other in group.seats for array in other.unit.writes}
+    crossing = [a for a in group.reads.union(unit.writes) - computed if nodes[a].args]
+    group.widest_cut = max(group.widest_cut, sum(nodes[array].nbytes for array in crossing))
+    affordable = max(2 * group.widest_cut * machine.byte_cost, WORK_PER_TASK / 2)
     tiles = math.prod(-(-whole // n) for whole, n in zip(extents, tiling.tile))
     total_work = sum(other.unit.work * math.prod(other.unit.loops) for other in seats)
     is_starved = tiles < min(machine.cores, total_work / WORK_PER_TASK / 16)

@@ -178,7 +178,8 @@ class _Cutter:
             or len(first.stores) + len(own) > _MAX_STORES
         ):
             return False
-        first.stores += [(node, term.at, term) for term in own]
+        if others or node in self.result.in_memory:
+            first.stores += [(node, term.at, term) for term in own]
         self._load(node, others)
         self._inline(node, own)
         return True

@@ -11,10 +11,20 @@ from shoal.schedule.grouping import MAX_DEPTH, Group, Seat, tile_seats
 from shoal.schedule.index import Atom, Index, combine, of
 from shoal.schedule.plan import Pass, Place, Sweep, origin
 from shoal.schedule.stage import Block, Load, Stage, Statement, Store, transform, work
-from shoal.schedule.tiling import Machine, Member, Tiling, choose_tiling, ring_rows
+from shoal.schedule.tiling import (
+    MAX_SCRATCH_BYTES,
+    Machine,
+    Member,
+    Tiling,
+    choose_tiling,
+    ring_rows,
+)
 from shoal.schedule.views import strides_of
 
 _CACHE_LINE = 64
+# Padding adds up to three lines to a row. On shorter rows it would outgrow the half of the scratch
+# that grouping leaves spare.
+_MIN_PADDED_LINES = 4
 _TRANSPOSED_TILE = 64  # elements a side: the lines that one tile reads stay in the inner cache
 
 
@@ -64,6 +74,8 @@ def build_sweep(
                 nodes[array], buffers[array], array not in seat.in_scratch
             )
     extents, tiling = tile_seats(seats, group.depth, nodes, machine, machine.threads)
+    if tiling.scratch_bytes > MAX_SCRATCH_BYTES // 2:  # narrower tiles may have taller rings
+        extents, tiling = tile_seats(seats, group.depth, nodes, machine, machine.cores)
     depth = len(extents)
     wraps = [any(seat.halo[axis].wraps for seat in seats) for axis in range(depth)]
     periodic = tuple(
@@ -82,6 +94,7 @@ def build_sweep(
         passes.append(_bind(stage, layouts, layouts, halo))
         if copied := [array for array in seat.kept if array in seat.in_scratch]:
             passes.append(_bind(_copy(stage, copied, nodes), layouts, in_memory, [Reach()] * depth))
+    assert used <= MAX_SCRATCH_BYTES
     total = sum(seat.unit.work * math.prod(seat.unit.loops) for seat in seats)
     return Sweep(tuple(passes), extents, *tiling[:3], periodic, used, total)
 
@@ -133,12 +146,13 @@ def _scratch_sides(
             length = ring_rows(seat.history[tiled], tiling.rows_per_step)
             sides[axis] = _Side(stride, tiled, 0, length, periodic[tiled])
         else:
-            first = halo[tiled].low // line * line if stride == 1 else halo[tiled].low
+            is_long = tiling.tile[tiled] >= _MIN_PADDED_LINES * line
+            first = halo[tiled].low // line * line if stride == 1 and is_long else halo[tiled].low
             length = tiling.tile[tiled] + halo[tiled].high - first
             sides[axis] = _Side(stride, tiled, first, 0, periodic[tiled])
         stride *= length
-        if tiled == len(halo) - 1 and tiled:  # an odd number of lines spreads rows over cache sets
-            stride = (-(-stride // line) | 1) * line
+        if tiled == len(halo) - 1 and tiled and stride >= _MIN_PADDED_LINES * line:
+            stride = (-(-stride // line) | 1) * line  # an odd number spreads rows over cache sets
     return sides, -(-stride // line) * _CACHE_LINE
 
 

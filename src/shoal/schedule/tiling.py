@@ -19,6 +19,7 @@ _MIN_ROW = 256  # shorter runs starve the hardware prefetcher
 _MIN_SIDE = 8
 _ELEMENTS_PER_STEP = 4096  # enough to hide the call into a stage
 _CALL_COST = 1500  # in float32 operations: 60 cycles
+_ROW_COST_IN_CALLS = 0.5  # of starting and ending a stage's loop along a row
 _TASKS_PER_THREAD = 4
 _HALOS_PER_STRIP = 32  # a strip this tall repeats 3% of its work
 # Waking a thread costs a few microseconds, which is about this many float32 operations.
@@ -66,57 +67,82 @@ def choose_tiling(
     extents: Shape, members: Sequence[Member], machine: Machine, threads: int, inner: int
 ) -> Tiling:
     """`inner` is how many elements the untiled axes hold."""
-    depth = len(extents)
-    widths = [max(member.halo[axis].width for member in members) for axis in range(depth)]
-    sliding = sliding_axis([member.halo for member in members], depth)
-    # Stages with equal needs are costed once.
-    kinds: dict[tuple[Shape, int], list[float]] = {}
-    for member in members:
-        sums = kinds.setdefault((tuple(r.width for r in member.halo), member.history), [0, 0])
-        sums[0] += member.work
-        sums[1] += member.scratch_bytes
+    tiler = _Tiler(extents, members, machine, threads, inner)
+    if tiler.sliding is None:
+        return tiler.tiling(1)
+    # More rows in a step mean fewer calls, but larger rings and so narrower tiles.
+    history = max(member.history for member in members)
+    most_rows = extents[tiler.sliding] + tiler.widths[tiler.sliding]
+    best = tiler.tiling(ring_rows(history, 1) - history)
+    while best.rows_per_step < most_rows:
+        if (
+            best.rows_per_step * math.prod(best.tile[tiler.sliding + 1 :]) * inner
+            >= _ELEMENTS_PER_STEP
+        ):
+            break
+        taller = tiler.tiling(ring_rows(history, best.rows_per_step + 1) - history)
+        if taller.overhead > best.overhead or taller.scratch_bytes > machine.cache_bytes:
+            break
+        best = taller
+    return best
 
-    def rows_for(tile: Sequence[int]) -> int:
-        if sliding is None:
-            return 1
-        history = max(member.history for member in members)
-        wanted = -(-_ELEMENTS_PER_STEP // (math.prod(tile[sliding + 1 :]) * inner))
-        return ring_rows(history, min(wanted, tile[sliding] + widths[sliding])) - history
 
-    def sides(tile: Sequence[int], halo: Shape) -> list[int]:
-        return [n if n >= whole else n + extra for n, whole, extra in zip(tile, extents, halo)]
+class _Tiler:
+    def __init__(
+        self, extents: Shape, members: Sequence[Member], machine: Machine, threads: int, inner: int
+    ) -> None:
+        self.extents, self.machine, self.inner, self.passes = extents, machine, inner, len(members)
+        self.sliding = sliding_axis([member.halo for member in members], len(extents))
+        # Stages with equal needs are costed once: their total work, and bytes of scratch.
+        self.kinds: dict[tuple[Shape, int], list[float]] = {}
+        for halo, work, nbytes, history in members:
+            sums = self.kinds.setdefault((tuple([r.width for r in halo]), history), [0, 0])
+            sums[0] += work
+            sums[1] += nbytes
+        self.widths = [max(widths) for widths in zip(*(halo for halo, _ in self.kinds))]
+        self.work = sum(work for work, _ in self.kinds.values())
+        self.threads = min(threads, self.work * math.prod(extents) / WORK_PER_TASK)
 
-    def footprint(tile: Sequence[int]) -> int:
-        rows, total = rows_for(tile), 0.0
-        for (halo, history), (_, nbytes) in kinds.items():
+    def tiling(self, rows: int) -> Tiling:
+        tile, inner, widths, machine = list(self.extents), self.inner, self.widths, self.machine
+
+        def fit(least: Sequence[int], nbytes: int) -> None:
+            _shrink(tile, least, inner, lambda: self.footprint(tile, rows) > nbytes)
+
+        if self.sliding is not None:
+            tile[: self.sliding] = [1] * self.sliding
+        elif self.passes > 1:  # without rings, a small tile costs nothing unless it has a halo
+            least = [max(1, _HALOS_PER_STRIP * width) for width in widths]
+            fit(least, machine.inner_cache_bytes)
+            _shrink(tile, least, inner, lambda: math.prod(tile) * inner > 4 * _ELEMENTS_PER_STEP)
+        for halos in (4, 1) if self.passes > 1 else ():
+            least = [max(_MIN_SIDE, halos * width) for width in widths]
+            if self.sliding is not None:
+                least[self.sliding] = tile[self.sliding]
+            fit(least, machine.cache_bytes)
+        _share_out(tile, self.extents, widths, inner, self.threads)
+        nbytes, overhead = self.footprint(tile, rows), self.overhead(tile, rows)
+        return Tiling(tuple(tile), self.sliding, rows, nbytes, overhead)
+
+    def footprint(self, tile: Sequence[int], rows: int) -> int:
+        total = 0.0
+        for (halo, history), (_, nbytes) in self.kinds.items():
             box = [n + extra for n, extra in zip(tile, halo)]
-            if sliding is not None:
-                box[sliding] = ring_rows(history, rows)
+            if self.sliding is not None:
+                box[self.sliding] = ring_rows(history, rows)
             total += nbytes * math.prod(box)
         return int(total)
 
-    tile = list(extents)
-    if sliding is None:
-        # Without rings, a small tile costs nothing unless it has a halo.
-        least = [max(1, _HALOS_PER_STRIP * width) for width in widths]
-        _shrink(tile, least, inner, lambda: footprint(tile) > machine.inner_cache_bytes)
-        if len(members) > 1:
-            _shrink(tile, least, inner, lambda: math.prod(tile) * inner > 4 * _ELEMENTS_PER_STEP)
-    else:
-        tile[:sliding] = [1] * sliding
-    least = [n if axis == sliding else max(_MIN_SIDE, widths[axis]) for axis, n in enumerate(tile)]
-    for floor in ([max(n, 4 * w) for n, w in zip(least, widths)], least):
-        _shrink(tile, floor, inner, lambda: footprint(tile) > machine.cache_bytes)
-    work = sum(member.work for member in members)
-    _share_out(
-        tile, extents, widths, inner, min(threads, work * math.prod(extents) / WORK_PER_TASK)
-    )
-
-    rows = rows_for(tile)
-    done = sum(amount * math.prod(sides(tile, halo)) for (halo, _), (amount, _) in kinds.items())
-    steps = 1 if sliding is None else -(-(tile[sliding] + widths[sliding]) // rows)
-    overhead = (done + (len(members) - 1) * steps * _CALL_COST) / math.prod(tile) - work
-    return Tiling(tuple(tile), sliding, rows, footprint(tile), overhead)
+    def overhead(self, tile: Sequence[int], rows: int) -> float:
+        total, sliding = 0.0, self.sliding
+        for (halo, _), (work, _) in self.kinds.items():
+            sides = zip(tile, self.extents, halo)
+            total += work * math.prod([n if n >= whole else n + extra for n, whole, extra in sides])
+        steps = 1 if sliding is None else -(-(tile[sliding] + self.widths[sliding]) // rows)
+        total += (self.passes - 1) * steps * _CALL_COST
+        if tile[-1] < self.extents[-1]:
+            total += self.passes * math.prod(tile[:-1]) * _ROW_COST_IN_CALLS * _CALL_COST
+        return total / math.prod(tile) - self.work
 
 
 def _halve(tile: list[int], axis: int, inner: int) -> None:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from shoal.graph import dtypes
 from shoal.ir.accumulators import combines_across_lanes
 from shoal.ir.program import Lanes
-from shoal.schedule.index import Ranges, narrow
+from shoal.schedule.index import Ranges, narrow, variables
 from shoal.schedule.stage import (
     Apply,
     Block,
@@ -70,6 +70,8 @@ class _Chooser(NamedTuple):
     def along(
         self, block: Block, variable: int, extent: int, ranges: Ranges, is_fold: bool = False
     ) -> tuple[float, Vector | None]:
+        if _numbers_blocks(block, variable, ranges):
+            return math.inf, None
         interior = interior_of(block, variable, ranges)
         lanes = self.lanes(interior, extent, ranges, is_fold)
         if lanes is None:
@@ -141,6 +143,12 @@ class _Chooser(NamedTuple):
             while items > extent:
                 items //= 2
         return Lanes(items, min(items, per_vector)) if items > 1 else None
+
+
+def _numbers_blocks(block: Block, variable: int, ranges: Ranges) -> bool:
+    """Whether a fold's bounds depend on the variable. Lanes must all run the same loops."""
+    folds = (statement for statement, _, _ in walk(block, ranges) if isinstance(statement, Fold))
+    return any(variable in variables(axis.which) for fold in folds for axis in fold.axes)
 
 
 def _vector_cost(statement: Statement, variable: int) -> float:

@@ -1,0 +1,36 @@
+"""The right values of programs that `cpu` once got wrong, or could not compile."""
+
+import numpy as np
+import pytest
+
+import shoal as sh
+
+
+@pytest.fixture(autouse=True)
+def on_cpu():
+    with sh.target("cpu"):
+        yield
+
+
+def _integers(shape, dtype):
+    return np.random.default_rng(0).integers(0, 9, shape).astype(dtype)
+
+
+def test_lanes_never_run_across_the_blocks_of_a_reduction():
+    assert float(sh.sum(sh.ones(2**24 + 2**12, dtype=sh.float32))) == 2**24 + 2**12
+
+
+def test_partial_results_that_only_their_own_stage_reads():
+    a = _integers((40, 60_000), "float64")
+    x = sh.asarray(a)
+    np.testing.assert_array_equal(x - x.max(axis=1, keepdims=True), a - a.max(1, keepdims=True))
+
+
+def test_padded_scratch_stays_within_its_limit_when_rows_are_short():
+    def steps(target):
+        x = sh.asarray(_integers((300, 300, 5), "uint8"), device=target)
+        for _ in range(30):
+            x = sh.shift(x, (1, 1, 1)) + sh.shift(x, (-1, -1, -1)) + sh.shift(x, (1, 0, -1)) + x
+        return np.asarray(x)
+
+    np.testing.assert_array_equal(steps("cpu"), steps("reference"))
