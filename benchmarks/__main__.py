@@ -1,0 +1,70 @@
+"""Times Shoal beside its peers, after checking each answer against NumPy's."""
+
+import argparse
+import importlib.util
+import math
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchmarks import contest
+from benchmarks.libraries import LIBRARIES, SHOALS
+from benchmarks.results import Failure, load
+from benchmarks.table import markdown
+from benchmarks.workloads import WORKLOADS
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    add = parser.add_argument
+    add("workloads", nargs="*", default=list(WORKLOADS), help=f"any of {', '.join(WORKLOADS)}")
+    add("--libraries", default=",".join(LIBRARIES), help="default: %(default)s")
+    add("--scale", type=float, default=1.0, help="multiplies the work in each workload")
+    add("--limit", type=float, default=40.0, help="seconds for one cell (default: %(default)g)")
+    add("--json", type=Path, metavar="FILE", help="save the results")
+    add("--chart", type=Path, metavar="FILE.svg", help="draw the results")
+    add("--from-json", type=Path, metavar="FILE", nargs="+", help="merge saved runs; time nothing")
+    return parser
+
+
+def _check(options: argparse.Namespace) -> None:
+    """Finds mistakes now, not after minutes of timing."""
+    for kind, names, known in (
+        ("workload", options.workloads, WORKLOADS),
+        ("library", options.libraries.split(","), LIBRARIES),
+    ):
+        if unknown := [name for name in names if name not in known]:
+            raise ValueError(f"no {kind} is named {unknown[0]!r}; choose from {', '.join(known)}")
+    if not (0 < options.scale < math.inf and 0 < options.limit < math.inf):
+        raise ValueError("--scale and --limit must be positive numbers")
+    for path in (options.json, options.chart):
+        if path and not path.parent.is_dir():
+            raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
+    if options.chart and not importlib.util.find_spec("matplotlib"):
+        raise ValueError("--chart needs matplotlib, which `make bench` installs")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Returns 1 if Shoal failed on a workload. A peer's failure is only reported."""
+    parser = _parser()
+    options = parser.parse_args(arguments)
+    try:
+        _check(options)
+        saved = load(options.from_json) if options.from_json else None
+    except (ValueError, OSError) as error:
+        parser.error(str(error))
+    libraries = options.libraries.split(",")
+    results = saved or contest.run(options.workloads, libraries, options.scale, options.limit)
+    print(markdown(results))
+    if options.json:
+        results.save(options.json)
+    if options.chart:
+        from benchmarks.chart import draw
+
+        draw(results, options.chart)
+    cells = [row.cells.get(name) for row in results.rows.values() for name in SHOALS]
+    return int(any(isinstance(cell, Failure) for cell in cells))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

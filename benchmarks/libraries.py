@@ -1,0 +1,148 @@
+"""Adapters that let one program run on each library, spelt as that library's users would.
+
+A namespace has the Array API's names, NumPy's `pad` and `copy`, and three more:
+
+    shifts(x, amounts, axis)    a list of `x` moved by each amount, with its ends repeated
+    set_at(x, index, value)     `x[index] = value`; returns the array to use from then on
+    add_at(x, index, value)     likewise for `x[index] += value`
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from benchmarks.workload import Array, Host, Namespace, Program
+
+
+@dataclass(frozen=True)
+class Library:
+    version: str
+    prepare: Callable[[Program], Callable[..., Any]]  # the result may return before it is done
+    wait: Callable[[tuple[Array, ...]], object] = lambda results: None
+    from_numpy: Callable[[Host], Array] = np.asarray
+
+    def run(self, prepared: Callable[..., Any], inputs: Sequence[Array]) -> tuple[Array, ...]:
+        """Returns when the results are in memory."""
+        returned = prepared(*inputs)
+        results = returned if isinstance(returned, tuple) else (returned,)
+        self.wait(results)
+        return results
+
+
+def _set_at(x: Array, index: Any, value: Array) -> Array:
+    x[index] = value
+    return x
+
+
+def _add_at(x: Array, index: Any, value: Array) -> Array:
+    x[index] += value
+    return x
+
+
+def _shifts_of_padding(pad: Program, x: Array, amounts: Sequence[int], axis: int) -> list[Array]:
+    """All are views of one padded array, so an eager library copies only once."""
+    margins = [(0, 0)] * x.ndim
+    margins[axis] = (max(max(amounts), 0), max(-min(amounts), 0))
+    padded = pad(x, margins, mode="edge")
+    index = [slice(None)] * x.ndim
+    views = []
+    for amount in amounts:
+        start = margins[axis][0] - amount
+        index[axis] = slice(start, start + x.shape[axis])
+        views.append(padded[tuple(index)])
+    return views
+
+
+def _namespace(module: ModuleType, **spellings: Any) -> Namespace:
+    names = {"set_at": _set_at, "add_at": _add_at, **vars(module), **spellings}
+    names.setdefault("shifts", partial(_shifts_of_padding, names["pad"]))
+    return SimpleNamespace(**names)
+
+
+def _numpy() -> Library:
+    xp = _namespace(np)
+    return Library(np.__version__, lambda program: partial(program, xp))
+
+
+def _jax() -> Library:
+    import jax
+
+    jax.config.update("jax_platforms", "cpu")
+    jax.config.update("jax_enable_x64", True)  # or float64 inputs would be halved in size
+    xp = _namespace(
+        jax.numpy,
+        set_at=lambda x, index, value: x.at[index].set(value),
+        add_at=lambda x, index, value: x.at[index].add(value),
+    )
+    return Library(
+        jax.__version__,
+        lambda program: jax.jit(partial(program, xp)),
+        jax.block_until_ready,
+        lambda host: jax.device_put(host).block_until_ready(),
+    )
+
+
+def _torch() -> Library:
+    import torch
+
+    def pad(x: Array, margins: Sequence[tuple[int, int]], mode: str) -> Array:
+        # Torch's own "replicate" mode is only for the last axes of a batch.
+        assert mode == "edge"
+        for axis, (before, after) in enumerate(margins):
+            if before or after:
+                sources = torch.arange(x.shape[axis] + before + after) - before
+                x = torch.index_select(x, axis, torch.clip(sources, 0, x.shape[axis] - 1))
+        return x
+
+    xp = _namespace(
+        torch,
+        pad=pad,
+        copy=torch.clone,
+        astype=lambda x, dtype: x.to(dtype),
+        min=torch.amin,
+        max=torch.amax,
+        std=lambda x, axis: torch.std(x, axis, correction=0),
+    )
+
+    def prepare(program: Program) -> Any:
+        # With `fullgraph`, what cannot be compiled fails instead of being timed as eager code.
+        return partial(torch.compile(program, fullgraph=True, dynamic=False), xp)
+
+    return Library(torch.__version__, prepare, from_numpy=torch.from_numpy)
+
+
+def _shoal(*, is_jitted: bool) -> Library:
+    import shoal as sh
+
+    xp = _namespace(
+        sh,
+        copy=sh.Array.copy,
+        shifts=lambda x, amounts, axis: [sh.shift(x, amount, axis) for amount in amounts],
+    )
+    return Library(
+        "",
+        lambda program: sh.jit(partial(program, xp)) if is_jitted else partial(program, xp),
+        lambda results: sh.evaluate(*results),
+        lambda host: sh.evaluate(sh.asarray(host, device="cpu")),
+    )
+
+
+# Each imports its library when called, so that a process holds only the one that it times.
+LIBRARIES: dict[str, Callable[[], Library]] = {
+    "numpy": _numpy,
+    "jax": _jax,
+    "torch.compile": _torch,
+    "shoal": partial(_shoal, is_jitted=True),
+    "shoal-lazy": partial(_shoal, is_jitted=False),
+}
+SHOALS = ("shoal", "shoal-lazy")
+
+
+def outputs(library: Library, program: Program, inputs: Sequence[Host]) -> list[Host]:
+    """Runs `program` once, from NumPy arrays to NumPy arrays."""
+    results = library.run(library.prepare(program), [library.from_numpy(x) for x in inputs])
+    return [np.asarray(result) for result in results]

@@ -1,0 +1,45 @@
+"""The workloads, in one file per field.
+
+To add one, write a function of a namespace and its arrays, and list it here with its inputs.
+To add a field with other peers, add a `Group` here and the peers to `libraries.py`.
+"""
+
+from benchmarks.workload import Group
+from benchmarks.workloads import geometry, images, signals, simulations, statistics
+
+_COMPILERS = ("numpy", "jax", "torch.compile")
+
+GROUPS = (
+    Group(
+        "Core workloads",
+        _COMPILERS,
+        (
+            signals.STACK,
+            statistics.PI,
+            statistics.BLACK_SCHOLES,
+            signals.FIR,
+            images.BLUR,
+            images.HARRIS,
+            simulations.LIFE,
+            simulations.HEAT,
+            images.DISPARITY,
+            simulations.NBODY,
+            statistics.SOFTMAX,
+            images.QUANTIZE,
+        ),
+    ),
+    Group(
+        "Other fields",
+        _COMPILERS,
+        (
+            simulations.SEISMIC,
+            simulations.SHALLOW_WATER,
+            images.UNSHARP,
+            statistics.STANDARDIZE,
+            geometry.POINT_CLOUD,
+            geometry.AFFINITY,
+        ),
+    ),
+)
+
+WORKLOADS = {workload.name: workload for group in GROUPS for workload in group.workloads}
