@@ -70,7 +70,7 @@ class Capture:
 def capture(
     roots: Sequence[Node], arrays: Sequence[Node] = (), scalars: Sequence[Node] = ()
 ) -> Capture:
-    """`arrays` and `scalars` are parameters, which become the first inputs and the first scalars."""
+    """`arrays` and `scalars` are parameters. They become the first inputs and scalars."""
     result = Capture()
     for node in scalars:
         result.positions[node] = result.add_constant(constant(0, node.dtype), is_hinted=False)

@@ -181,7 +181,7 @@ def _trace(
         args, kwargs = unflatten(structure, iter(stand_ins)) if structure else (stand_ins, {})
         returned: list[Any] = []
         result_structure = flatten(function(*args, **kwargs), returned)
-        outputs = []
+        outputs: list[Node] = []
         for position, leaf in enumerate(returned):
             if isinstance(leaf, Array | np.ndarray):
                 array = operands.as_array("jit", leaf)

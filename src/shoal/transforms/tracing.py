@@ -70,7 +70,7 @@ def tracing() -> Iterator[Trace]:
     trace = Trace()
     with _lock:
         _traces.add(trace)
-        Array._node = cast(Any, property(_read, _write))
+        cast(Any, Array)._node = property(_read, _write)
     token = current_trace.set(trace)
     try:
         yield trace
@@ -79,7 +79,7 @@ def tracing() -> Iterator[Trace]:
         with _lock:
             _traces.remove(trace)
             if not _traces:
-                Array._node = _SLOT
+                cast(Any, Array)._node = _SLOT
 
 
 def _weak_operators(name: str) -> tuple[Callable[[Any, Any], Any], ...]:
