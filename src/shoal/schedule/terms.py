@@ -125,7 +125,7 @@ def share(terms: list[Term]) -> list[Term]:
     for term in terms:
         term.draft = term.draft.current()
         groups.setdefault((term.draft, term.at), []).append(term)
-    distinct = []
+    distinct: list[Term] = []
     for group in groups.values():
         paths = _with_sides_joined({term.path for term in group})
         leaders: dict[Path, Term] = {}

@@ -108,4 +108,4 @@ class ThreadPool:
 
     def _forget_workers(self) -> None:
         self.is_started, self._words[2], self._words[6] = False, 0, _held_lock()
-        self._words[8:] = [0] * (_POOL_WORDS - 8)
+        ctypes.memset(self.address + 8 * 8, 0, 8 * (_POOL_WORDS - 8))
