@@ -11,7 +11,7 @@ import pytest
 from random_programs import disagreement, random_graph, random_stencils
 
 from shoal.runtime import retention
-from shoal.schedule import blocking, grouping, partition, sweeps, tiling
+from shoal.schedule import blocking, grouping, partition, tiling, transposing
 from shoal.targets.cpu import driver, interior, linking, vectors
 from shoal.targets.cpu.llvm.machine import host
 from shoal.targets.cpu.target import CpuTarget
@@ -29,7 +29,10 @@ _SMALL_SIZES = [
     ((tiling,), "_HALOS_PER_STRIP", [2, 8]),
     ((tiling,), "_CALL_COST", [0]),
     ((grouping,), "_SMALL_TAIL", [4, 64]),
-    ((sweeps,), "_TRANSPOSED_TILE", [8, 64]),
+    ((transposing,), "_MIN_STRIDE", [4, 64]),
+    ((transposing,), "_MIN_ELEMENTS", [0]),
+    ((transposing,), "_RUN_BYTES", [32, 256]),
+    ((transposing,), "_TILE_COLUMNS", [64, 256]),
     ((blocking,), "BLOCK_ELEMENTS", [16, 100, 1024]),
     ((blocking,), "_LONG_ROW", [16, 512]),
     ((partition,), "_MAX_DIVIDED_ELEMENTS", [64, 32768]),

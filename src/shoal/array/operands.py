@@ -21,13 +21,13 @@ from shoal.targets.registry import resolve
 
 # Exactly these types are weak. `np.float64` derives from `float`, and is not.
 PYTHON_SCALARS = frozenset((bool, int, float, complex))
-_NUMPY_SCALARS = {dtype.type: dtype for dtype in dtypes.ALL}
+NUMPY_SCALARS = {dtype.type: dtype for dtype in dtypes.ALL}
 _NESTING = (list, tuple)
 
 
 def is_array_like(value: Any) -> bool:
     """Whether an operator should take `value`, and not leave the operation to it."""
-    if type(value) in _NUMPY_SCALARS:
+    if type(value) in NUMPY_SCALARS:
         return True
     if getattr(type(value), "__array_ufunc__", True) is None:
         return False
@@ -104,8 +104,8 @@ def to_node(name: str, value: Any, target: Target, dtype: DType | None = None) -
         return node_of(value) if dtype is None else converted(node_of(value), dtype)
     if dtype is not None and type(value) in PYTHON_SCALARS:
         return constant(value, dtype)
-    if dtype is None and type(value) in _NUMPY_SCALARS:
-        return constant(value, _NUMPY_SCALARS[type(value)])
+    if dtype is None and type(value) in NUMPY_SCALARS:
+        return constant(value, NUMPY_SCALARS[type(value)])
     if arrays_within(value):
         return stacked(name, [to_node(name, item, target, dtype) for item in value], 0)
     host = to_host(name, value, dtype)

@@ -1,7 +1,7 @@
 """Records element-wise operations.
 
-Programs run `unary` and `binary` for every operator they evaluate, so those two build the usual
-cases in line. They give the same nodes as `apply`, which handles everything.
+Programs run `unary` and `binary` for every operator they evaluate, so the usual cases are built in
+line here. They give the same nodes as `graph.elementwise.apply`, which handles everything.
 """
 
 from typing import Any
@@ -10,11 +10,12 @@ import numpy as np
 
 from shoal.array import operands
 from shoal.array.handle import Array, assign, node_of, wrap
-from shoal.graph import elementwise
+from shoal.graph import elementwise, layout
 from shoal.graph.constants import constant
 from shoal.graph.dtypes import DType
 from shoal.graph.elementwise import cast, op_table
 from shoal.graph.node import MAP, Node, Shape
+from shoal.graph.ops import Op
 from shoal.graph.site import current_site
 from shoal.runtime.growth import relieve, watch
 from shoal.targets.interface import Target
@@ -24,6 +25,35 @@ _new = object.__new__
 
 def apply(name: str, *values: Any) -> Array:
     """An operation of the op table, on anything that users may pass."""
+    op, target = op_table.get()[name], None
+    shape: Shape = ()
+    types, args = [], []
+    for value in values:
+        kind = type(value)
+        if kind is Array and (target is None or value._target is target):
+            target, value = value._target, value._node or value._view.read()
+            types.append(value.dtype.char)
+            if value.shape != shape and value.shape:
+                shape = layout.broadcast_shapes(name, shape, value.shape) if shape else value.shape
+        elif kind in operands.NUMPY_SCALARS:
+            value = constant(value, operands.NUMPY_SCALARS[kind])
+            types.append(value.dtype.char)
+        else:
+            types.append(kind)
+        args.append(value)
+    signature = op.signatures.get(tuple(types))
+    if signature and target and name != "pow":
+        try:
+            for n, dtype in enumerate(signature[0]):
+                arg = args[n]
+                if type(arg) is not Node:
+                    arg = constant(arg, dtype)
+                elif arg.dtype is not dtype:
+                    arg = cast(arg, dtype)
+                args[n] = layout.broadcast(arg, shape) if arg.shape and arg.shape != shape else arg
+            return _result(op, tuple(args), shape, signature[1], target)
+        except OverflowError:
+            pass  # an integer beyond the array's dtype, which can still be compared
     converted, target = operands.as_operands(name, values)
     return wrap(elementwise.apply(name, converted), target, is_scalar=True)
 
@@ -32,7 +62,7 @@ def unary(name: str, x: Any) -> Array:
     if type(x) is Array:
         a, op = x._node or x._view.read(), op_table.get()[name]
         if (signature := op.signatures.get((a.dtype.char,))) and signature[0][0] is a.dtype:
-            return _result(Node(MAP, op, (a,), a.shape, signature[1]), x._target)
+            return _result(op, (a,), a.shape, signature[1], x._target)
     return apply(name, x)
 
 
@@ -48,33 +78,34 @@ def binary(name: str, left: Any, right: Any) -> Array:
                     (a_dtype, b_dtype), dtype = signature
                     if a_dtype is not a.dtype or b_dtype is not b.dtype:
                         a, b = cast(a, a_dtype), cast(b, b_dtype)
-                    return _result(Node(MAP, op, (a, b), a.shape, dtype), left._target)
-            elif name == "pow":  # `apply` knows the other exponents that have shortcuts
+                    return _result(op, (a, b), a.shape, dtype, left._target)
+            elif name == "pow":  # `elementwise` knows the other exponents that have shortcuts
                 if type(right) is int and right == 2 and a.dtype.kind != "b":
                     return unary("square", left)
             elif signature := op.signatures.get((a.dtype.char, type(right))):
                 (a_dtype, b_dtype), dtype = signature
                 args = a if a_dtype is a.dtype else cast(a, a_dtype), constant(right, b_dtype)
-                return _result(Node(MAP, op, args, a.shape, dtype), left._target)
+                return _result(op, args, a.shape, dtype, left._target)
         elif type(right) is Array:
             b = right._node or right._view.read()
             if signature := op.signatures.get((type(left), b.dtype.char)):
                 (a_dtype, b_dtype), dtype = signature
                 args = constant(left, a_dtype), b if b_dtype is b.dtype else cast(b, b_dtype)
-                return _result(Node(MAP, op, args, b.shape, dtype), right._target)
+                return _result(op, args, b.shape, dtype, right._target)
     except OverflowError:
-        pass  # an integer beyond the array's dtype, which `apply` can still compare
+        pass
     return apply(name, left, right)
 
 
-def _result(node: Node, target: Target) -> Array:
-    """`wrap`, for one new node that is three calls below the user's line."""
+def _result(op: Op, args: tuple[Node, ...], shape: Shape, dtype: DType, target: Target) -> Array:
+    """`wrap`, for one new node that is at least three calls below the user's line."""
+    node = Node(MAP, op, args, shape, dtype)
     node.site = current_site(4)
     x = _new(Array)
     x._node = node
     x._target = target
     x._version = 0
-    x._is_scalar = not node.shape
+    x._is_scalar = not shape
     if node.depth > watch.depth:
         relieve(node, target)
     return x

@@ -4,6 +4,7 @@ Callers have checked their arguments. No non-empty node built here depends on an
 later passes need no special case for empty arrays.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,12 +16,14 @@ MAX_RANK = 64  # NumPy's limit
 # `ALONG[n]` passes result axis n straight through.
 ALONG = tuple(Axis(((axis, 1),)) for axis in range(MAX_RANK))
 FIRST = Axis(())
+_CACHED_SHAPES = 1024  # programs repeat their shapes, and a look-up is quicker than the sums
 
 
 def full(shape: Shape, value: Any, dtype: DType) -> Node:
     return broadcast(constant(value, dtype), shape)
 
 
+@functools.lru_cache(maxsize=_CACHED_SHAPES)
 def broadcast_shapes(name: str, *shapes: Shape) -> Shape:
     """NumPy's rule. `name` is the operation, for the error."""
     result = [1] * max(map(len, shapes), default=0)
@@ -37,8 +40,12 @@ def broadcast_shapes(name: str, *shapes: Shape) -> Shape:
 def broadcast(source: Node, shape: Shape) -> Node:
     if source.shape == shape:
         return source
-    numbered = enumerate(source.shape, len(shape) - len(source.shape))
-    return reindex(source, shape, tuple([FIRST if n == 1 else ALONG[a] for a, n in numbered]))
+    return reindex(source, shape, _broadcast_axes(source.shape, len(shape)))
+
+
+@functools.lru_cache(maxsize=_CACHED_SHAPES)
+def _broadcast_axes(source: Shape, rank: int) -> tuple[Axis, ...]:
+    return tuple(FIRST if n == 1 else ALONG[a] for a, n in enumerate(source, rank - len(source)))
 
 
 def transpose(source: Node, order: Sequence[int]) -> Node:
@@ -60,6 +67,7 @@ def reindex(source: Node, shape: Shape, axes: tuple[Axis, ...], fill: Node | Non
     return Node(REINDEX, axes, (source,), shape, source.dtype)
 
 
+@functools.lru_cache(maxsize=_CACHED_SHAPES)
 def compose(first: tuple[Axis, ...], then: tuple[Axis, ...]) -> tuple[Axis, ...]:
     """Two reindexes without boundary modes, as one."""
     composed = []
@@ -79,14 +87,19 @@ def reshape(source: Node, shape: Shape) -> Node:
         source = inner[0]
     if 0 in shape:
         return full(shape, 0, source.dtype)
-    if [n for n in shape if n != 1] != [n for n in source.shape if n != 1]:
+    axes = _unit_axes_moved(source.shape, shape)
+    if axes is None:
         return Node(RESHAPE, None, (source,), shape, source.dtype)
-    if shape == source.shape:
-        return source
+    return source if shape == source.shape else reindex(source, shape, axes)
+
+
+@functools.lru_cache(maxsize=_CACHED_SHAPES)
+def _unit_axes_moved(source: Shape, shape: Shape) -> tuple[Axis, ...] | None:
+    """The reshape as a reindex, if it only adds and drops axes of length one."""
+    if [n for n in shape if n != 1] != [n for n in source if n != 1]:
+        return None
     long_axes = (ALONG[axis] for axis, extent in enumerate(shape) if extent != 1)
-    return reindex(
-        source, shape, tuple([FIRST if n == 1 else next(long_axes) for n in source.shape])
-    )
+    return tuple(FIRST if n == 1 else next(long_axes) for n in source)
 
 
 def concat(pieces: Sequence[Node], axis: int) -> Node:

@@ -1,26 +1,32 @@
 """Reduction nodes. They keep their reduced axes, at length one."""
 
+import functools
 from collections.abc import Collection
 
 from shoal.graph import layout
 from shoal.graph.dtypes import INT32, INT64
 from shoal.graph.elementwise import cast
-from shoal.graph.node import REDUCE, Node, Reduction, index
+from shoal.graph.node import REDUCE, Node, Reduction, Shape, index
 
 _EMPTY_RESULTS = {"sum": 0, "prod": 1}
 
 
+@functools.lru_cache(maxsize=1024)
+def _geometry(op: str, source: Shape, axes: tuple[int, ...]) -> tuple[Reduction, Shape]:
+    blocks = tuple(n if axis in axes else 1 for axis, n in enumerate(source))
+    return Reduction(op, blocks), tuple(1 if axis in axes else n for axis, n in enumerate(source))
+
+
 def reduce(op: str, source: Node, axes: Collection[int]) -> Node:
     """sum, prod, min or max, in the source's dtype. On bool, sum is `any` and prod is `all`."""
-    blocks = tuple([n if axis in axes else 1 for axis, n in enumerate(source.shape)])
-    shape = tuple([1 if axis in axes else n for axis, n in enumerate(source.shape)])
-    if 0 in blocks:
+    reduction, shape = _geometry(op, source.shape, tuple(axes))
+    if 0 in reduction.blocks:
         if op not in _EMPTY_RESULTS:
             raise ValueError(_no_identity(op, source))
         return layout.full(shape, _EMPTY_RESULTS[op], source.dtype)
     if shape == source.shape and (op != "sum" or source.dtype.kind not in "fc"):
         return source  # but a float sum starts from 0.0, which turns -0.0 into 0.0
-    return Node(REDUCE, Reduction(op, blocks), (source,), shape, source.dtype)
+    return Node(REDUCE, reduction, (source,), shape, source.dtype)
 
 
 def arg_reduce(op: str, source: Node, axis: int) -> Node:
@@ -28,11 +34,10 @@ def arg_reduce(op: str, source: Node, axis: int) -> Node:
     length = source.shape[axis]
     if length == 0:
         raise ValueError(_no_identity(op, source))
-    blocks = tuple([length if a == axis else 1 for a in range(len(source.shape))])
-    shape = tuple([1 if a == axis else n for a, n in enumerate(source.shape)])
+    reduction, shape = _geometry(op, source.shape, (axis,))
     narrowest = INT32 if length < 2**31 else INT64  # twice the lanes
     positions = layout.reindex(index(length, narrowest), source.shape, (layout.ALONG[axis],))
-    return cast(Node(REDUCE, Reduction(op, blocks), (source, positions), shape, narrowest), INT64)
+    return cast(Node(REDUCE, reduction, (source, positions), shape, narrowest), INT64)
 
 
 def _no_identity(op: str, source: Node) -> str:

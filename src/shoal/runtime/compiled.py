@@ -1,5 +1,6 @@
 """A graph with parameters, captured once and then run with one set of arguments after another."""
 
+import operator
 from collections.abc import Sequence
 
 from shoal.graph.capture import Graph, Input, capture
@@ -11,6 +12,7 @@ from shoal.runtime.plans import plans
 from shoal.targets.interface import Executable, Target
 
 _MAX_LAYOUTS = 64
+_strides_of = operator.attrgetter("strides")
 
 
 class CompiledGraph:
@@ -36,7 +38,7 @@ class CompiledGraph:
         self._prepared: dict[tuple[object, ...], tuple[Executable, list[Buffer]]] = {}
 
     def run(self, target: Target, buffers: list[Buffer], scalars: bytes = b"") -> list[Buffer]:
-        key = (target, *[buffer.strides for buffer in buffers])
+        key = (target, *map(_strides_of, buffers))
         with target.lock:
             executable, constants = self._prepared.get(key) or self._prepare(key, target, buffers)
             return executable.run(buffers + constants, scalars + self._fixed_scalars)

@@ -141,11 +141,13 @@ def _try_to_join(
     seats = [*group.seats, seat]
     extents, tiling = tile_seats(seats, len(halo), nodes, machine, machine.cores)
     elements = math.prod(extents)
-    # Ending the group would send all that it reads from other stages through memory.
+    # Ending the group would send all that it reads from other stages through memory, and
+    # read again what it shares with this one.
     computed = {array for other in group.seats for array in other.unit.writes}
     crossing = [a for a in group.reads.union(unit.writes) - computed if nodes[a].args]
     group.widest_cut = max(group.widest_cut, sum(nodes[array].nbytes for array in crossing))
-    affordable = max(2 * group.widest_cut * machine.byte_cost, WORK_PER_TASK / 2)
+    reread = sum(nodes[array].nbytes for array in group.reads.intersection(unit.reads))
+    affordable = max((2 * group.widest_cut + reread) * machine.byte_cost, WORK_PER_TASK / 2)
     tiles = math.prod(-(-whole // n) for whole, n in zip(extents, tiling.tile))
     total_work = sum(other.unit.work * math.prod(other.unit.loops) for other in seats)
     is_starved = tiles < min(machine.cores, total_work / WORK_PER_TASK / 16)
@@ -192,7 +194,7 @@ def tile_seats(
             break
         depth -= 1
     extents = tuple(max(s.unit.loops[axis] for s in seats if s.kept) for axis in range(depth))
-    sliding = sliding_axis([seat.halo for seat in seats], depth)
+    sliding = sliding_axis([seat.halo for seat in seats], extents)
     members = [
         Member(
             seat.halo[:depth],

@@ -22,7 +22,8 @@ from shoal.schedule.views import library_operand
 MAX_STAGE_SIZE = 700  # operations; about half a second to compile
 _MAX_STORES = 32
 _MAX_UNRELATED_STORES = 8
-_STORE_COST = 3  # in operations, to scratch
+_SCRATCH_STORE_COST = 3  # in operations
+_MEMORY_STORE_COST = 40
 _CHEAP_BROADCAST_COST = 6
 _MAX_ATOMS = 8  # in one element's indices
 _MAX_GUARDS = 16
@@ -125,7 +126,7 @@ class _Cutter:
             return "the kernel would be too large"
         cost, _, _, _, has_reduction, _ = self.traits[node]
         runs = sum(term.scope.runs if has_reduction else _runs_if_hoisted(term) for term in terms)
-        if runs * cost <= node.size * (cost + _STORE_COST) + runs:
+        if runs * cost <= node.size * (cost + _store_cost(terms)) + runs:
             return ""
         is_broadcast = runs > 2 * len(terms) * node.size
         if is_broadcast and cost <= _CHEAP_BROADCAST_COST and not has_reduction:
@@ -221,6 +222,13 @@ class _Cutter:
             for at in elements:
                 placed = tuple(combine([(i, step)], start) for i, (start, step) in zip(at, region))
                 draft.stores.append((node, placed, self.inliner.request(piece, draft, (), at)))
+
+
+def _store_cost(terms: Sequence[Term]) -> int:
+    """No sweep can hold both a reduction that is split into blocks and another reader."""
+    folds = (frame for term in terms for frame in term.path if isinstance(frame, InFold))
+    is_blocked = any(axis.block < axis.extent for fold in folds for axis in fold.axes)
+    return _MEMORY_STORE_COST if is_blocked else _SCRATCH_STORE_COST
 
 
 def _runs_if_hoisted(term: Term) -> float:

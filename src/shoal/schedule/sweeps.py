@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from shoal.graph.node import Node, Shape
 from shoal.schedule.collapsing import collapse
-from shoal.schedule.footprint import Reach, loop_axes, reads
+from shoal.schedule.footprint import Reach, loop_axes
 from shoal.schedule.grouping import MAX_DEPTH, Group, Seat, tile_seats
 from shoal.schedule.index import Atom, Index, combine, of
 from shoal.schedule.plan import Pass, Place, Sweep, origin
@@ -19,13 +19,13 @@ from shoal.schedule.tiling import (
     choose_tiling,
     ring_rows,
 )
+from shoal.schedule.transposing import with_staged_transposes
 from shoal.schedule.views import strides_of
 
 _CACHE_LINE = 64
 # Padding adds up to three lines to a row. On shorter rows it would outgrow the half of the scratch
 # that grouping leaves spare.
 _MIN_PADDED_LINES = 4
-_TRANSPOSED_TILE = 64  # elements a side: the lines that one tile reads stay in the inner cache
 
 
 class _Side(NamedTuple):
@@ -110,21 +110,11 @@ def single_sweep(stage: Stage, layouts: Mapping[int, _Layout], machine: Machine)
     extents, inner = loops[:MAX_DEPTH], math.prod(loops[MAX_DEPTH:])
     halo, each = (Reach(),) * len(extents), work(bound.stage)
     member = Member(halo, each * inner, 0, 0)
-    tile = list(choose_tiling(extents, [member], machine, machine.threads, inner).tile)
-    for axis in _transposed_axes(bound.stage):
-        tile[axis] = min(tile[axis], _TRANSPOSED_TILE)
+    tile = choose_tiling(extents, [member], machine, machine.threads, inner).tile
     only = bound._replace(extents=extents, halo=halo, scales=(1,) * len(extents))
     periodic = (False,) * len(extents)
-    return Sweep((only,), extents, tuple(tile), None, 1, periodic, 0, each * math.prod(loops))
-
-
-def _transposed_axes(stage: Stage) -> set[int]:
-    """The last loop and those that a load is contiguous in, if it strides far along the last."""
-    last, axes = len(stage.loops) - 1, set()
-    for load, _ in reads(stage) if 0 < last < MAX_DEPTH else ():
-        if abs(load.at[0].coefficient(last)) >= _TRANSPOSED_TILE:
-            axes |= {axis for axis in range(last) if abs(load.at[0].coefficient(axis)) == 1}
-    return axes | {last} if axes else axes
+    sweep = Sweep((only,), extents, tile, None, 1, periodic, 0, each * math.prod(loops))
+    return with_staged_transposes(sweep)
 
 
 def _scratch_sides(

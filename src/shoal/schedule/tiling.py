@@ -54,9 +54,12 @@ class Tiling(NamedTuple):
     overhead: float  # per element: repeated work and calls
 
 
-def sliding_axis(halos: Sequence[Sequence[Reach]], depth: int) -> int | None:
-    """Never the last axis: the lanes run along that one."""
-    return next((axis for axis in range(depth - 1) if any(h[axis].width for h in halos)), None)
+def sliding_axis(halos: Sequence[Sequence[Reach]], extents: Shape) -> int | None:
+    """Never the last axis, which the lanes run along, nor one of a batch of small grids."""
+    for axis in range(len(extents) - 1):
+        if any(halo[axis].width for halo in halos):
+            return None if axis and math.prod(extents[axis:]) <= _ELEMENTS_PER_STEP else axis
+    return None
 
 
 def ring_rows(history: int, rows_per_step: int) -> int:
@@ -92,7 +95,7 @@ class _Tiler:
         self, extents: Shape, members: Sequence[Member], machine: Machine, threads: int, inner: int
     ) -> None:
         self.extents, self.machine, self.inner, self.passes = extents, machine, inner, len(members)
-        self.sliding = sliding_axis([member.halo for member in members], len(extents))
+        self.sliding = sliding_axis([member.halo for member in members], extents)
         # Stages with equal needs are costed once: their total work, and bytes of scratch.
         self.kinds: dict[tuple[Shape, int], list[float]] = {}
         for halo, work, nbytes, history in members:

@@ -9,6 +9,9 @@ from shoal.schedule.traits import Traits
 
 SHORT_AXIS = 4  # colour channels, xyz, quaternions
 _SHORT_REDUCTION = 8
+# Rows too short to fill two vectors, when there are so many that it matters.
+_SHORT_ROW = 15
+_MANY_ROWS = 16384
 # Along a seam each element has an expression of its own anyway, so unrolling adds little code.
 _MAX_SEAM = 16
 _MAX_REDUCED_SEAM = 64
@@ -21,8 +24,9 @@ def unrolled_axes(shape: Shape, traits: Traits) -> set[int]:
     """For a stage that computes an array of this shape."""
     chosen: list[int] = []
     if traits.dense < 2 or shape[-1] == 1:
-        trailing = itertools.takewhile(lambda a: shape[a] <= SHORT_AXIS, range(len(shape))[:0:-1])
-        chosen += trailing
+        is_many_rows = traits.has_reduction and math.prod(shape) >= _MANY_ROWS * shape[-1]
+        short = _SHORT_ROW if is_many_rows else SHORT_AXIS
+        chosen += itertools.takewhile(lambda axis: shape[axis] <= short, range(len(shape))[:0:-1])
     chosen += [axis for axis in sorted(traits.seams) if shape[axis] <= _MAX_SEAM]
     axes, copies = {axis for axis, extent in enumerate(shape) if extent == 1}, 1
     for axis in chosen:
@@ -53,5 +57,6 @@ def is_unrolled_reduction(node: Node, source: Traits) -> bool:
     reduced = [axis for axis, block in enumerate(blocks) if block > 1]
     if any(blocks[axis] != shape[axis] for axis in reduced):
         return False
-    limit = _MAX_REDUCED_SEAM if source.seams.issuperset(reduced) else _SHORT_REDUCTION
+    limit = _SHORT_ROW if node.size >= _MANY_ROWS else _SHORT_REDUCTION
+    limit = _MAX_REDUCED_SEAM if source.seams.issuperset(reduced) else limit
     return not reduced or (math.prod(blocks) <= limit and node.size >= _MIN_ELEMENTS)

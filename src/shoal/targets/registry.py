@@ -18,6 +18,10 @@ _BUILT_IN = {
 }
 _PLANNED = ("cuda", "opencl", "webgpu", "fpga", "dask")
 
+# `os.environ.get` takes a microsecond to miss, on each call that makes an array. Its dict does not.
+_environment: dict[Any, Any] = getattr(os.environ, "_data", os.environ)  # type: ignore[arg-type]
+_VARIABLE = os.environ.encodekey("SHOAL_TARGET")
+
 _instances: dict[tuple[Any, ...], Target] = {}
 _lock = threading.RLock()
 
@@ -81,7 +85,10 @@ def resolve(device: str | Target | None) -> Target:
     if device is not None:
         return target(device)
     entered = entered_targets.get()
-    return entered[-1] if entered else target(os.environ.get("SHOAL_TARGET") or "cpu")
+    if entered:
+        return entered[-1]
+    name = _environment.get(_VARIABLE)
+    return (not name and _instances.get(("cpu",))) or target(os.fsdecode(name or "cpu"))
 
 
 def survey() -> dict[str, Target | TargetUnavailableError]:

@@ -26,13 +26,13 @@ from shoal.transforms.trees import Structure, count_leaves, flatten, unflatten
 _MAX_SIGNATURES = 256
 _PLAIN_LEAVES = frozenset((Array, np.ndarray, float, int, bool, str))
 _pack_float = struct.Struct("d").pack
-_new = object.__new__
+_new, _ndarray = object.__new__, np.ndarray
 
 
 class _Replay(NamedTuple):
     compiled: CompiledGraph
     captured: list[Array]
-    written: list[int]  # positions among the array arguments, then the captured arrays
+    written: list[int]  # positions among the array arguments, then the captured arrays; last first
     structure: Structure
     leaves: list[Any]  # of the result; each array is a `_Result`
     site: Site
@@ -81,6 +81,9 @@ def jit(function: Callable[..., Any]) -> Callable[..., Any]:
             if kind is float:
                 scalars += _pack_float(leaf)
                 signature.append(float)
+            elif kind is _ndarray:
+                arrays.append(leaf)
+                signature.append((leaf.shape, leaf.dtype.char, False))
             elif kind is Array or isinstance(leaf, Array):
                 node = leaf._node or leaf._view.read()
                 if node.buffer is None and node.is_traced:  # built from `sh.parameter`
@@ -90,15 +93,15 @@ def jit(function: Callable[..., Any]) -> Callable[..., Any]:
                 arrays.append(leaf)
                 signature.append((node.shape, node.dtype.char, leaf._is_scalar))
             elif isinstance(leaf, np.ndarray):
-                arrays.append(leaf if kind is np.ndarray else operands.to_host("jit", leaf, None))
+                arrays.append(operands.to_host("jit", leaf, None))
                 signature.append((leaf.shape, leaf.dtype.char, False))
             elif isinstance(leaf, np.inexact):
                 scalars += constant(leaf, operands.checked_dtype("jit", leaf.dtype)).attr
                 signature.append(kind)
             else:
                 signature.append((kind, repr(leaf) if kind is complex else leaf))
-        target = target or resolve(None)
-        key = (target, *signature)
+        signature.append(target := target or resolve(None))
+        key = tuple(signature)
         try:
             replay = replays.get(key)
         except TypeError:
@@ -119,13 +122,12 @@ def jit(function: Callable[..., Any]) -> Callable[..., Any]:
 def _run(replay: _Replay, target: Target, arrays: list[Any], scalars: bytes) -> Any:
     compiled, _, written, structure, leaves, site = replay
     nodes = []
-    for buffer, (shape, dtype) in zip(
-        compiled.run(target, buffers_of(arrays, target), scalars), compiled.results
-    ):
+    for buffer in compiled.run(target, buffers_of(arrays, target), scalars):
+        shape, dtype = compiled.results[len(nodes)]
         node = Node(BUFFER, None, (), shape, dtype)
         node.buffer, node.site = buffer, site
         nodes.append(node)
-    for position in reversed(written):
+    for position in written:
         array, node = arrays[position], nodes.pop()
         if isinstance(array, Array):
             assign(array, node)
@@ -144,21 +146,24 @@ def _run(replay: _Replay, target: Target, arrays: list[Any], scalars: bytes) -> 
 def buffers_of(arrays: Sequence[Any], target: Target) -> list[Buffer]:
     """Evaluates the pending Shoal arrays together, and borrows the NumPy ones."""
     buffers: list[Any] = []
-    pending: dict[int, Node] = {}
     for array in arrays:
-        if type(array) is np.ndarray:
+        if type(array) is _ndarray:
             buffers.append(target.upload(array, True))
-            continue
-        node = array._node or array._view.read()
-        if node.buffer is None or array._target is not target:
-            pending[len(buffers)] = node
-        buffers.append(node.buffer)
-    for home in {arrays[position]._target for position in pending} if pending else ():
-        own = {n: node for n, node in pending.items() if arrays[n]._target is home}
-        evaluate(list(own.values()), home)
-        for position, node in own.items():
-            buffers[position] = buffer_on(node, target)
+        elif (node := array._node) and node.buffer and array._target is target:
+            buffers.append(node.buffer)
+        else:
+            return _buffers_of_pending(arrays, target)
     return buffers
+
+
+def _buffers_of_pending(arrays: Sequence[Any], target: Target) -> list[Buffer]:
+    nodes = {n: node_of(array) for n, array in enumerate(arrays) if isinstance(array, Array)}
+    for home in {arrays[position]._target for position in nodes}:
+        evaluate([node for n, node in nodes.items() if arrays[n]._target is home], home)
+    return [
+        buffer_on(nodes[n], target) if n in nodes else target.upload(array, True)
+        for n, array in enumerate(arrays)
+    ]
 
 
 def _trace(
@@ -196,7 +201,7 @@ def _trace(
     outputs += [states[position][1] for position in written]
     compiled = CompiledGraph(outputs, [before for before, _ in states], scalars)
     hidden = [each.array for each in captured]
-    return _Replay(compiled, hidden, written, result_structure, returned, current_site())
+    return _Replay(compiled, hidden, written[::-1], result_structure, returned, current_site())
 
 
 def _names(function: Callable[..., Any], structure: Structure) -> Iterator[str]:

@@ -1,8 +1,11 @@
 """A linked plan. A run allocates the buffers, fills in the slots and makes one native call."""
 
 import ctypes
+import functools
+import operator
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import starmap
 from typing import Any
 
 from numpy.typing import NDArray
@@ -19,6 +22,8 @@ from shoal.targets.host.library import run_call
 from shoal.targets.host.memory import PooledBuffer, size_class, strided_view
 from shoal.targets.interface import Executable
 
+_address_of = operator.attrgetter("address")
+
 
 def slots_of(graph: Graph) -> Slots:
     """Scalars come first, then buffers."""
@@ -28,16 +33,15 @@ def slots_of(graph: Graph) -> Slots:
 
 class CpuExecutable(Executable):
     def __init__(self, plan: Plan, slots: Slots, pool: ThreadPool) -> None:
-        self._plan, self._pool = plan, pool
+        self._plan, self._outputs, self._pool = plan, plan.outputs, pool
         self._linker = linker = Linker(slots, pool.threads)
         self._sizes = [(nbytes, size_class(nbytes)) for nbytes in plan.allocations]
         buffer_count = plan.input_count + len(plan.allocations)
         layout = struct.Struct(f"={slots.buffers * SLOT_BYTES}s{buffer_count}Q")
         self._fill = layout.pack_into
         self._slots = (ctypes.c_int64 * (slots.buffers + buffer_count))()
-        self._slots_address = ctypes.addressof(self._slots)
         # Kernel by kernel for `profile`; otherwise all those between library calls at once.
-        self._kernels: list[int | LibraryCall] = []
+        self._kernels: list[Callable[[], None] | LibraryCall] = []
         runs: list[list[Job] | LibraryCall] = []
         for kernel in plan.kernels:
             if isinstance(kernel.steps, LibraryCall):
@@ -45,35 +49,35 @@ class CpuExecutable(Executable):
                 runs.append(kernel.steps)
                 continue
             jobs = linker.link(kernel)
-            self._kernels.append(linker.program(jobs))
+            self._kernels.append(self._native(jobs))
             if runs and isinstance(runs[-1], list):
                 runs[-1] += jobs
             else:
                 runs.append(jobs)
-        self._steps = [linker.program(run) if isinstance(run, list) else run for run in runs]
+        self._steps = [self._native(run) if isinstance(run, list) else run for run in runs]
         self._is_parallel = any(job[2] > 1 for run in runs if isinstance(run, list) for job in run)
 
     def run(self, inputs: Sequence[Buffer], scalars: bytes) -> list[Buffer]:
-        buffers: list[Any] = [*inputs]
-        for nbytes, size in self._sizes:
-            buffers.append(PooledBuffer(nbytes, size))
-        self._fill(self._slots, 0, scalars, *[buffer.address for buffer in buffers])
+        buffers: list[Any] = [*inputs, *starmap(PooledBuffer, self._sizes)]
+        self._fill(self._slots, 0, scalars, *map(_address_of, buffers))
         if self._is_parallel and not self._pool.is_started:
             self._pool.start()
         if events.open_logs:
             for kernel, step in zip(self._plan.kernels, self._kernels):
                 with events.timed("launch", kernel_name(kernel)):
-                    self._launch(step, buffers)
+                    _call(step, buffers) if isinstance(step, LibraryCall) else step()
         else:
             for step in self._steps:
-                self._launch(step, buffers)
-        return [buffers[number] for number in self._plan.outputs]
+                _call(step, buffers) if isinstance(step, LibraryCall) else step()
+        return [*map(buffers.__getitem__, self._outputs)]
 
-    def _launch(self, step: int | LibraryCall, buffers: Sequence[Any]) -> None:
-        if isinstance(step, int):
-            return self._pool.run(self._pool.address, step, self._slots_address)
+    def _native(self, jobs: Sequence[Job]) -> Callable[[], None]:
+        addresses = self._pool.address, self._linker.program(jobs), ctypes.addressof(self._slots)
+        return functools.partial(self._pool.run, *map(ctypes.c_void_p, addresses))
 
-        def array(operand: Operand) -> NDArray[Any]:
-            return strided_view(buffers[operand.buffer], *operand[1:])
 
-        run_call(step.call, [array(operand) for operand in step.operands], array(step.result))
+def _call(step: LibraryCall, buffers: Sequence[Any]) -> None:
+    def array(operand: Operand) -> NDArray[Any]:
+        return strided_view(buffers[operand.buffer], *operand[1:])
+
+    run_call(step.call, [array(operand) for operand in step.operands], array(step.result))

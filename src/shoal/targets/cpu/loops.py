@@ -23,6 +23,7 @@ from shoal.targets.cpu.vectors import Vector
 BOX_START, BOX_STOP, BOX_ORIGIN, BOX_FIELDS = 0, 1, 2, 3
 # Terms that a lane adds up before it passes their sum on. NumPy's pairwise sum uses 16.
 _TERMS_PER_CHUNK = 16
+_MIN_ALIGNED_ITERATIONS = 8  # aligning a loop adds one
 _LOOP_NAMES = "ijklmn"
 
 States = list[list[Number]]
@@ -105,7 +106,9 @@ class _LoopWriter:
         """The first and last vectors overlap their neighbours, so those between are aligned."""
         variable, items = vector.variable, vector.lanes.items
         context = replace(context, lane_variable=variable, lanes=vector.lanes, segment_start=start)
-        aligned_start = start - self.misalignment(vector, context.at(variable, start))
+        is_long = stop - start > items * _MIN_ALIGNED_ITERATIONS
+        early = start - self.misalignment(vector, context.at(variable, start))
+        aligned_start = select(is_long, early, start)
 
         def item(lane: Value) -> None:
             def iteration(aligned: Value) -> None:

@@ -15,7 +15,7 @@ from shoal.ir.builder import Builder
 from shoal.ir.indices import atom_value
 from shoal.ir.operations import Complex, Number, apply, choose
 from shoal.ir.program import Lanes
-from shoal.ir.value import Value
+from shoal.ir.value import Value, fma
 from shoal.schedule.index import Atom, Index, Within
 from shoal.schedule.stage import (
     Apply,
@@ -64,6 +64,7 @@ class StatementWriter:
         scratch = builder.parameter("scratch", INT64)
         for number in range(routine.parameter_count):  # here, outside every branch
             self.integer(Parameter(number))
+        self.products: dict[int, tuple[int, int]] = {}  # those that fast_math may contract
         self.pointers = []
         for number, (dtype, in_scratch, where, _) in enumerate(routine.pointers):
             found = self.integer(where)
@@ -87,12 +88,8 @@ class StatementWriter:
         values = context.values
         for statement in block.statements:
             match statement:
-                case Apply(name, dtype, op, is_fast, args):
-                    operands = [values[arg] for arg in args]
-                    is_contest = op in ("argmin", "argmax")
-                    values[name] = (
-                        beats(op, *operands) if is_contest else apply(op, operands, dtype, is_fast)
-                    )
+                case Apply():
+                    values[statement.name] = self.apply(statement, values)
                 case Load(name, dtype, place, (at,), (field, fields)):
                     size = 2 if dtype.kind == "c" else 1
                     parts = self.builder.read(*self.address(place, at, context), fields * size)
@@ -117,6 +114,25 @@ class StatementWriter:
                 case Store():
                     self.store(statement, context)
         return [values[name] for name in block.results]
+
+    def apply(self, statement: Apply, values: dict[int, Number]) -> Number:
+        name, dtype, op, is_fast, args = statement
+        operands = [values[arg] for arg in args]
+        if op in ("argmin", "argmax"):
+            return beats(op, *operands)
+        if is_fast and dtype.kind == "f":
+            if op in ("multiply", "square"):
+                self.products[name] = (args[0], args[-1])
+            elif op in ("add", "subtract") and not self.products.keys().isdisjoint(args):
+                return self.contracted(op, args, values)
+        return apply(op, operands, dtype, is_fast)
+
+    def contracted(self, op: str, args: tuple[int, ...], values: dict[int, Number]) -> Value:
+        side = 0 if args[0] in self.products else 1
+        a, b, c = parts_of([values[n] for n in (*self.products[args[side]], args[1 - side])])
+        if op == "subtract":
+            a, c = (-a, c) if side else (a, -c)
+        return fma(a, b, c)
 
     def choice(self, choice: Choose, context: Context) -> list[Number]:
         results: list[Number] = []

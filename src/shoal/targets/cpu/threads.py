@@ -76,7 +76,7 @@ class ThreadPool:
         self.address = _zeroed(8 * _POOL_WORDS)
         self._words = (ctypes.c_int64 * _POOL_WORDS).from_address(self.address)
         pointer = ctypes.c_void_p
-        self.run: Callable[[int, int, int], None]
+        self.run: Callable[..., None]
         self.run = ctypes.CFUNCTYPE(None, pointer, pointer, pointer)(_library().addresses["run"])
         self._words[:8] = [
             _library().addresses["parallel_for"],

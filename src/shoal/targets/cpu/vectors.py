@@ -138,7 +138,10 @@ class _Chooser(NamedTuple):
             lengths = [s.stop - s.start for s in interior.segments or () if s.is_vector]
             extent = min(extent, max(lengths, default=0 if interior.segments else extent))
             # A fold finishes in scalar code, and a loop by repeating part of a vector.
-            while items > per_vector and items * (4 if is_fold else 2) > extent:
+            while (
+                items > per_vector
+                and (extent % items if is_fold else -extent % items) > extent // 8
+            ):
                 items //= 2
             while items > extent:
                 items //= 2

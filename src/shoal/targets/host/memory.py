@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ctypes
 import itertools
-from typing import Any, NamedTuple
+from collections import defaultdict
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +17,7 @@ from shoal.targets import events
 from shoal.targets.host.limits import usable_memory
 
 ALIGNMENT = 128
+_from_buffer = ctypes.c_char.from_buffer
 _PAGE = 4096
 # Large blocks start at different offsets in a page, or the arrays of one loop would all compete
 # for the same cache sets.
@@ -22,10 +25,8 @@ _STAGGERS = itertools.cycle(n * 3 * ALIGNMENT % _PAGE for n in range(_PAGE // AL
 _IDLE_SHARE_OF_MEMORY = 1 / 8
 
 
-class Block(NamedTuple):
-    address: int
-    size: int
-    owner: NDArray[Any]
+# An address, a size, and the array that owns the memory.
+Block: TypeAlias = tuple[int, int, NDArray[Any]]
 
 
 def size_class(nbytes: int) -> int:
@@ -40,23 +41,24 @@ class Pool:
     def __init__(self, limit: int) -> None:
         self.limit = limit
         self.idle_bytes = 0
-        self._idle: dict[int, list[Block]] = {}
+        self._idle: defaultdict[int, list[Block]] = defaultdict(list)
 
     def take(self, size: int) -> Block:
         try:
             block = self._idle[size].pop()
-        except (KeyError, IndexError):
+        except IndexError:
             return self._fresh(size)
         self.idle_bytes -= size
         return block
 
     def give(self, block: Block) -> None:
-        if self.idle_bytes + block.size <= self.limit:
-            self.idle_bytes += block.size
-            self._idle.setdefault(block.size, []).append(block)
+        size = block[1]
+        if self.idle_bytes + size <= self.limit:
+            self.idle_bytes += size
+            self._idle[size].append(block)
 
     def clear(self) -> None:
-        self._idle, self.idle_bytes = {}, 0
+        self._idle, self.idle_bytes = defaultdict(list), 0
 
     def _fresh(self, size: int) -> Block:
         if 2 * (self.idle_bytes + size) > self.limit:  # the program has moved on to other sizes
@@ -69,7 +71,7 @@ class Pool:
                 raise MemoryError(f"cannot allocate {size:,} bytes for an array") from None
             self.clear()
             return self._fresh(size)
-        return Block(-(-owner.ctypes.data // boundary) * boundary + stagger, size, owner)
+        return (-(-owner.ctypes.data // boundary) * boundary + stagger, size, owner)
 
 
 pool = Pool(int(usable_memory() * _IDLE_SHARE_OF_MEMORY))
@@ -114,8 +116,8 @@ class PooledBuffer(HostBuffer):
         """`size` is `size_class(nbytes)`, for callers that know it."""
         self._block: Block | None = None
         self._counted: tuple[tuple[events.Log, ...], int] | None = None
-        self._block = pool.take(size or size_class(nbytes))
-        self.address = self._block.address
+        self._block = block = pool.take(size or size_class(nbytes))
+        self.address = block[0]
         if events.open_logs:
             self._counted = tuple(events.open_logs), nbytes
             events.count_bytes(*self._counted)
@@ -136,15 +138,18 @@ class BorrowedBuffer(HostBuffer):
 
     def __init__(self, array: NDArray[Any]) -> None:
         self._array = array
-        self.address = array.ctypes.data
-        is_dense = array.flags.c_contiguous
-        self.strides = None if is_dense else tuple(s // array.itemsize for s in array.strides)
+        self.strides = None
+        try:  # three times as quick as `ctypes.data`, but only for dense, writable arrays
+            self.address = ctypes.addressof(_from_buffer(array))
+        except (TypeError, ValueError):
+            self.address = array.ctypes.data
+            if not array.flags.c_contiguous:
+                self.strides = tuple(stride // array.itemsize for stride in array.strides)
 
 
 def can_borrow(array: NDArray[Any]) -> bool:
-    if not array.dtype.isnative:
-        return False
-    return array.flags.c_contiguous or not any(s % array.itemsize for s in array.strides)
+    is_regular = array.flags.c_contiguous or not any(s % array.itemsize for s in array.strides)
+    return is_regular and array.dtype.isnative
 
 
 def copy_of(array: NDArray[Any]) -> PooledBuffer:
