@@ -19,11 +19,16 @@ export UV
 # --inexact leaves alone whatever else is installed in .venv.
 SYNC := $(UV) sync --locked --inexact --extra images
 
-.PHONY: demo test lint setup
+.PHONY: demo bench test lint setup
 
 demo: $(BOOTSTRAP)
 	$(SYNC) --no-dev
 	$(BIN)/shoal demo $(if $(IMAGE),"$(IMAGE)")
+
+# Torch is several GB, so it is not locked. It is timed if it is installed; the report says how.
+bench: $(BOOTSTRAP)
+	$(SYNC) --no-dev --group bench
+	$(BIN)/python -m benchmarks $(ARGS)
 
 test: setup
 	$(BIN)/pytest -n auto -ra $(ARGS)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks import contest
-from benchmarks.libraries import LIBRARIES, SHOALS
+from benchmarks.libraries import LIBRARIES, ON_REQUEST, SHOALS
 from benchmarks.results import Failure, load
 from benchmarks.table import markdown
 from benchmarks.workloads import WORKLOADS
@@ -18,7 +18,8 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     add = parser.add_argument
     add("workloads", nargs="*", default=list(WORKLOADS), help=f"any of {', '.join(WORKLOADS)}")
-    add("--libraries", default=",".join(LIBRARIES), help="default: %(default)s")
+    usual = ",".join(name for name in LIBRARIES if name not in ON_REQUEST)
+    add("--libraries", default=usual, help=f"default: {usual}; also {','.join(ON_REQUEST)}")
     add("--scale", type=float, default=1.0, help="multiplies the work in each workload")
     add("--limit", type=float, default=40.0, help="seconds for one cell (default: %(default)g)")
     add("--json", type=Path, metavar="FILE", help="save the results")

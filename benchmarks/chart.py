@@ -11,7 +11,13 @@ from benchmarks.libraries import SHOALS
 from benchmarks.results import Failure, Results, Row, libraries_in, mean_speed
 
 _WIN, _LOSS, _INK = "#1f77b4", "#d1495b", "#333333"
-_PEER_MARKS = (("o", "#999999"), ("s", "#e69f00"), ("^", "#009e73"), ("v", "#cc79a7"))
+_PEER_MARKS = (
+    ("o", "#999999"),
+    ("s", "#e69f00"),
+    ("^", "#009e73"),
+    ("D", "#cc79a7"),
+    ("v", "#56b4e9"),
+)
 # Text stays text, and the same results give the same file.
 _STYLE: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "shoal", "font.size": 9}
 
@@ -25,7 +31,7 @@ def draw(results: Results, path: Path) -> None:
         figure = Figure(figsize=(8, height), layout="constrained")
         heights = [len(rows) for rows in groups.values()]
         panels = figure.subplots(len(groups), sharex=True, squeeze=False, height_ratios=heights)
-        legend = {}
+        legend: dict[str, Any] = {}
         for axes, (title, rows) in zip(panels.flat, groups.items()):
             _panel(axes, title, rows, marks)
             handles, labels = axes.get_legend_handles_labels()

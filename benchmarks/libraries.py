@@ -57,6 +57,13 @@ def _shifts_of_padding(pad: Program, x: Array, amounts: Sequence[int], axis: int
     return views
 
 
+def _shifts_by_gather(module: Any, x: Array, amounts: Sequence[int], axis: int) -> list[Array]:
+    """A compiler that stores a padded array may fuse this instead, or may not vectorize it."""
+    length, skipped = x.shape[axis], [slice(None)] * axis
+    sources = [module.clip(module.arange(length) - amount, 0, length - 1) for amount in amounts]
+    return [x[(*skipped, source)] for source in sources]
+
+
 def _namespace(module: ModuleType, **spellings: Any) -> Namespace:
     names = {"set_at": _set_at, "add_at": _add_at, **vars(module), **spellings}
     names.setdefault("shifts", partial(_shifts_of_padding, names["pad"]))
@@ -68,7 +75,7 @@ def _numpy() -> Library:
     return Library(np.__version__, lambda program: partial(program, xp))
 
 
-def _jax() -> Library:
+def _jax(*, gathers: bool = False) -> Library:
     import jax
 
     jax.config.update("jax_platforms", "cpu")
@@ -78,6 +85,8 @@ def _jax() -> Library:
         set_at=lambda x, index, value: x.at[index].set(value),
         add_at=lambda x, index, value: x.at[index].add(value),
     )
+    if gathers:
+        xp.shifts = partial(_shifts_by_gather, jax.numpy)
     return Library(
         jax.__version__,
         lambda program: jax.jit(partial(program, xp)),
@@ -86,7 +95,7 @@ def _jax() -> Library:
     )
 
 
-def _torch() -> Library:
+def _torch(*, gathers: bool = False) -> Library:
     import torch
 
     def pad(x: Array, margins: Sequence[tuple[int, int]], mode: str) -> Array:
@@ -107,6 +116,8 @@ def _torch() -> Library:
         max=torch.amax,
         std=lambda x, axis: torch.std(x, axis, correction=0),
     )
+    if gathers:
+        xp.shifts = partial(_shifts_by_gather, torch)
 
     def prepare(program: Program) -> Any:
         # With `fullgraph`, what cannot be compiled fails instead of being timed as eager code.
@@ -136,10 +147,14 @@ LIBRARIES: dict[str, Callable[[], Library]] = {
     "numpy": _numpy,
     "jax": _jax,
     "torch.compile": _torch,
+    "jax-gather": partial(_jax, gathers=True),
+    "torch-gather": partial(_torch, gathers=True),
     "shoal": partial(_shoal, is_jitted=True),
     "shoal-lazy": partial(_shoal, is_jitted=False),
 }
 SHOALS = ("shoal", "shoal-lazy")
+# Second spellings of `shifts`, which would double the length of a run.
+ON_REQUEST = ("jax-gather", "torch-gather")
 
 
 def outputs(library: Library, program: Program, inputs: Sequence[Host]) -> list[Host]:

@@ -44,6 +44,7 @@ class Runner:
         empty = tempfile.mkdtemp(dir=folder)
         self._settings = dict.fromkeys(_CACHES, empty)
         self._settings["GLIBC_TUNABLES"] = f"{_KEEP_PAGES}:{_ONE_HEAP}"
+        self._settings["PYTHONPATH"] = os.pathsep.join(sys.path)
 
     def cells(self, workloads: Sequence[str]) -> Iterator[tuple[str, Cell]]:
         pending = list(workloads)

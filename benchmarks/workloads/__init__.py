@@ -7,7 +7,7 @@ To add a field with other peers, add a `Group` here and the peers to `libraries.
 from benchmarks.workload import Group
 from benchmarks.workloads import geometry, images, signals, simulations, statistics
 
-_COMPILERS = ("numpy", "jax", "torch.compile")
+_COMPILERS = ("numpy", "jax", "torch.compile", "jax-gather", "torch-gather")
 
 GROUPS = (
     Group(

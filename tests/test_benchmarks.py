@@ -1,0 +1,93 @@
+"""The benchmarks give NumPy's answers on Shoal, and their report hides nothing."""
+
+import dataclasses
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from benchmarks.__main__ import main
+from benchmarks.libraries import LIBRARIES, SHOALS, outputs
+from benchmarks.processes import MissingLibraryError, Runner
+from benchmarks.results import Failure, Results, Row, Timing, load, mean_speed
+from benchmarks.table import markdown
+from benchmarks.workload import Host, WrongAnswerError
+from benchmarks.workloads import WORKLOADS
+
+TINY = 0.001
+
+
+@pytest.mark.parametrize("library", SHOALS)
+@pytest.mark.parametrize("name", WORKLOADS)
+def test_workload_agrees_with_numpy(name: str, library: str) -> None:
+    workload = WORKLOADS[name]
+    inputs = workload.inputs(TINY)
+    answers = outputs(LIBRARIES["numpy"](), workload.program, inputs)
+    results = outputs(LIBRARIES[library](), workload.program, inputs)
+    workload.check(results, answers)
+    assert [x.dtype for x in results] == [x.dtype for x in answers]
+    # Timed calls reuse their inputs, so a workload must not write to them.
+    assert all(map(np.array_equal, inputs, workload.inputs(TINY)))
+
+
+@pytest.mark.parametrize("wrong", [np.array([1, 2.001]), np.array([1, np.nan]), np.ones(3)])
+def test_one_wrong_element_is_caught(wrong: Host) -> None:
+    with pytest.raises(WrongAnswerError):
+        WORKLOADS["blur"].check([wrong], [np.array([1.0, 2.0])])
+
+
+def _results() -> Results:
+    win = {"numpy": Timing(9, 9), "jax": Timing(90, 8), "shoal": Timing(50, 1)}
+    loss = {"numpy": Timing(2, 2), "jax": Failure("too slow"), "shoal": Timing(70, 4)}
+    rows = {"blur": Row("All", 10**6, 10**6, {**win}), "life": Row("All", 10**6, 0, {**loss})}
+    return Results("a CPU", 1, rows, {}, {"torch.compile": "torch"}, {"read": 1e9, "copy": 1e9})
+
+
+def test_report_shows_losses_failures_and_missing_peers() -> None:
+    report = markdown(_results())
+    for text in ("8.00x", "0.50x", "2.00x", "jax failed on life: too slow", "pip install torch"):
+        assert text in report
+
+
+def test_there_is_no_mean_when_shoal_failed() -> None:
+    rows = _results().rows
+    rows["life"].cells["shoal"] = Failure("wrong")
+    assert mean_speed(rows.values(), "shoal") is None
+
+
+def test_later_files_win_and_scales_do_not_mix(tmp_path: Path) -> None:
+    first, second = tmp_path / "first.json", tmp_path / "second.json"
+    _results().save(first)
+    rerun = dataclasses.replace(_results(), rows={"life": Row("All", 1, 0, {"jax": Timing(5, 1)})})
+    rerun.save(second)
+    assert load([first, second]).rows["life"].speed("shoal") == 0.25
+    dataclasses.replace(rerun, scale=2).save(second)
+    with pytest.raises(ValueError, match="at scale 2"):
+        load([first, second])
+
+
+def test_a_saved_run_gives_the_same_report(
+    tmp_path: Path, capsys: pytest.CaptureFixture[str]
+) -> None:
+    saved = str(tmp_path / "run.json")
+    assert main(["fir", "--libraries=numpy,shoal", f"--scale={TINY}", "--json", saved]) == 0
+    report = capsys.readouterr().out
+    assert load([Path(saved)]).rows["fir"].speed("shoal")
+    assert main(["--from-json", saved]) == 0
+    assert capsys.readouterr().out == report
+
+
+def test_a_slow_cell_does_not_stop_the_next(tmp_path: Path) -> None:
+    for name in ("fir", "blur"):
+        workload = WORKLOADS[name]
+        answers = outputs(LIBRARIES["numpy"](), workload.program, workload.inputs(TINY))
+        np.savez(tmp_path / f"{name}.npz", *answers)
+    cells = dict(Runner("numpy", TINY, tmp_path, limit=0.01).cells(["fir", "blur"]))
+    assert cells == dict.fromkeys(["fir", "blur"], Failure("not finished after 0.01 s"))
+
+
+def test_a_missing_peer_is_named(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    (tmp_path / "jax.py").write_text("raise ModuleNotFoundError(name='jax')")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(MissingLibraryError, match="jax"):
+        list(Runner("jax", TINY, tmp_path, limit=10).cells(["fir"]))
