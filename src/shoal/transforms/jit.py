@@ -121,7 +121,7 @@ def jit(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _run(replay: _Replay, target: Target, arrays: list[Any], scalars: bytes) -> Any:
     compiled, _, written, structure, leaves, site = replay
-    nodes = []
+    nodes: list[Node] = []
     for buffer in compiled.run(target, buffers_of(arrays, target), scalars):
         shape, dtype = compiled.results[len(nodes)]
         node = Node(BUFFER, None, (), shape, dtype)

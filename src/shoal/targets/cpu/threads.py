@@ -20,9 +20,9 @@ from shoal.targets.cpu.llvm.machine import Library, host
 _SPINS_BEFORE_SLEEPING = 10_000
 _POOL_WORDS, _WORKER_WORDS, _PAGE = 32, 8, 4096
 _PAUSES = {
-    "x86": 'call void asm sideeffect "pause", ""()',
-    "aar": 'call void asm sideeffect "yield", ""()',
-    "arm": 'call void asm sideeffect "yield", ""()',
+    "x86": "call void @llvm.x86.sse2.pause()",
+    "aar": "call void @llvm.aarch64.hint(i32 1)",
+    "arm": "call void @llvm.aarch64.hint(i32 1)",
 }
 
 

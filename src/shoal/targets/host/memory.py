@@ -17,7 +17,7 @@ from shoal.targets import events
 from shoal.targets.host.limits import usable_memory
 
 ALIGNMENT = 128
-_from_buffer = ctypes.c_char.from_buffer
+_from_buffer: Any = ctypes.c_char.from_buffer
 _PAGE = 4096
 # Large blocks start at different offsets in a page, or the arrays of one loop would all compete
 # for the same cache sets.
