@@ -34,3 +34,10 @@ def test_padded_scratch_stays_within_its_limit_when_rows_are_short():
         return np.asarray(x)
 
     np.testing.assert_array_equal(steps("cpu"), steps("reference"))
+
+
+@pytest.mark.parametrize("terms", [np.s_[:, :3], np.s_[::-2, :1]])
+def test_a_long_sum_inside_a_vector_loop_is_accurate(terms):
+    a = np.full((4000, 4), 0.1, "float32")
+    sums = sh.sum(sh.asarray(a)[terms] * sh.asarray(np.ones((2000, 1, 1), "float32")), axis=(1, 2))
+    np.testing.assert_allclose(sums, a[terms].sum(dtype="float64"), rtol=1e-6)

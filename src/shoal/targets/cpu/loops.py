@@ -140,7 +140,9 @@ class _FoldWriter:
         self.loops, self.fold = loops, fold
         self.builder, self.statements = loops.builder, loops.statements
         self.narrow = [Accumulator(op, *types) for op, types in zip(fold.ops, fold.dtypes)]
-        self.totals = [each.widened() if is_wide else each for each in self.narrow]
+        self.totals = [each.widened() for each in self.narrow]
+        self.rounds = any(each.rounds for each in self.narrow)
+        self.is_wide = is_wide
 
     def write(self, context: Context) -> list[Number]:
         states = self.nest(0, [each.start(self.builder) for each in self.totals], context)
@@ -162,6 +164,13 @@ class _FoldWriter:
 
             return self.loop(start, stop, 1, states, iteration)
 
+        if self.rounds and not self.is_wide and position == len(fold.axes) - 1:
+
+            def term(index: Value, states: States) -> States:
+                inside = context.at(variable, _named(index, variable))
+                return self.step(self.narrow, states, fold.body, inside)
+
+            return self.in_chunks(start, stop, 1, states, term)
         if not fold.vector or variable != fold.vector.variable:
             return serial(start, stop, states)
 
@@ -191,23 +200,30 @@ class _FoldWriter:
                 index = _named(first + lane.named("lane"), variable)
                 return self.step(self.narrow, states, block, context.at(variable, index))
 
-            def chunk(first: Value, states: States) -> States:
-                pairs = list(zip(self.narrow, states))
-                fresh = [
-                    each.start(self.builder) if each.rounds else state for each, state in pairs
-                ]
-                last = (first + lanes.items * _TERMS_PER_CHUNK).min(stop)
-                sums = self.loop(first, last, lanes.items, fresh, iteration)
-                triples = zip(self.totals, states, sums)
-                return [each.step(old, new) if each.rounds else new for each, old, new in triples]
-
-            if any(each.rounds for each in self.narrow):
-                states = self.loop(start, stop, lanes.items * _TERMS_PER_CHUNK, initial, chunk)
-            else:
-                states = self.loop(start, stop, lanes.items, initial, iteration)
+            loop = self.in_chunks if self.rounds else self.loop
+            states = loop(start, stop, lanes.items, initial, iteration)
             return _flat(list(map(Accumulator.across_lanes, self.totals, states)))
 
         return _like(initial, self.builder.lanes(lanes, item))
+
+    def in_chunks(
+        self,
+        start: Value,
+        stop: Value,
+        step: int,
+        states: States,
+        body: Callable[[Value, States], States],
+    ) -> States:
+        """A loop whose body adds to narrow sums, which pass on to the totals every few terms."""
+
+        def chunk(first: Value, states: States) -> States:
+            pairs = zip(self.narrow, states)
+            fresh = [each.start(self.builder) if each.rounds else state for each, state in pairs]
+            sums = self.loop(first, (first + step * _TERMS_PER_CHUNK).min(stop), step, fresh, body)
+            triples = zip(self.totals, states, sums)
+            return [each.step(old, new) if each.rounds else new for each, old, new in triples]
+
+        return self.loop(start, stop, step * _TERMS_PER_CHUNK, states, chunk)
 
     def step(
         self, accumulators: Sequence[Accumulator], states: States, body: Block, context: Context
