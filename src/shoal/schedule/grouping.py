@@ -42,11 +42,12 @@ class Unit:
     is_piece: bool = False
     entries: Collection[int] = ()
     work: float = 0.0
+    longest_fold: int = 1
 
     @staticmethod
     def of_stage(stage: Stage, level: int, is_piece: bool, entries: Collection[int]) -> "Unit":
         writes = list(dict.fromkeys(store.array for store in stage.stores))
-        unit = Unit(stage, writes, {}, level, is_piece, entries, work(stage))
+        unit = Unit(stage, writes, {}, level, is_piece, entries, work(stage), stage.longest_fold)
         for load, ranges in reads(stage):
             unit.reads.setdefault(load.array, []).append((load.at, ranges))
         return unit
@@ -204,5 +205,5 @@ def tile_seats(
         )
         for seat in seats
     ]
-    inner = max(math.prod(seat.unit.loops[depth:]) for seat in seats)
+    inner = max(math.prod(seat.unit.loops[depth:]) * seat.unit.longest_fold for seat in seats)
     return extents, choose_tiling(extents, members, machine, threads, inner)

@@ -118,6 +118,11 @@ class Stage(NamedTuple):
         return {variable: (0, extent - 1) for variable, extent in enumerate(self.loops)}
 
     @property
+    def longest_fold(self) -> int:
+        """The most elements that one iteration of the loops runs through."""
+        return max(trips for _, _, trips in walk(self.body, self.ranges))
+
+    @property
     def stores(self) -> list[Store]:
         return [statement for statement in self.body.statements if isinstance(statement, Store)]
 

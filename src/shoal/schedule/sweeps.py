@@ -110,6 +110,7 @@ def single_sweep(stage: Stage, layouts: Mapping[int, _Layout], machine: Machine)
     extents, inner = loops[:MAX_DEPTH], math.prod(loops[MAX_DEPTH:])
     halo, each = (Reach(),) * len(extents), work(bound.stage)
     member = Member(halo, each * inner, 0, 0)
+    inner *= bound.stage.longest_fold
     tile = choose_tiling(extents, [member], machine, machine.threads, inner).tile
     only = bound._replace(extents=extents, halo=halo, scales=(1,) * len(extents))
     periodic = (False,) * len(extents)

@@ -69,7 +69,7 @@ def ring_rows(history: int, rows_per_step: int) -> int:
 def choose_tiling(
     extents: Shape, members: Sequence[Member], machine: Machine, threads: int, inner: int
 ) -> Tiling:
-    """`inner` is how many elements the untiled axes hold."""
+    """`inner` is how many elements the untiled loops and the folds run through."""
     tiler = _Tiler(extents, members, machine, threads, inner)
     if tiler.sliding is None:
         return tiler.tiling(1)
@@ -148,8 +148,8 @@ class _Tiler:
         return total / math.prod(tile) - self.work
 
 
-def _halve(tile: list[int], axis: int, inner: int) -> None:
-    granule = _ROW_GRANULE if axis == len(tile) - 1 and inner < _ROW_GRANULE else 1
+def _halve(tile: list[int], axis: int) -> None:
+    granule = _ROW_GRANULE if axis == len(tile) - 1 and tile[axis] >= 2 * _ROW_GRANULE else 1
     tile[axis] = -(-tile[axis] // (2 * granule)) * granule
 
 
@@ -165,7 +165,7 @@ def _shrink(
     """Outer axes first, so that rows stay long."""
     for axis in range(len(tile)):
         while _can_halve(tile, axis, least[axis], inner) and is_too_big():
-            _halve(tile, axis, inner)
+            _halve(tile, axis)
 
 
 def _share_out(
@@ -179,5 +179,7 @@ def _share_out(
     if threads < 2:
         return
     cheap = [max(1, _HALOS_PER_STRIP * width) for width in widths]
+    # The lanes may run along the last axis, however much work each of its elements is.
+    cheap[-1] = max(cheap[-1], min(_ROW_GRANULE // 2, int(extents[-1] / threads / 2)))
     _shrink(tile, cheap, inner, lambda: count() < threads * _TASKS_PER_THREAD)
     _shrink(tile, [max(1, 2 * width) for width in widths], inner, lambda: count() < threads)

@@ -100,7 +100,7 @@ class ThreadPool:
         self._words[3] = workers = _zeroed(8 * _WORKER_WORDS * self.threads)
         for number in range(self.threads - 1):
             address = workers + 8 * _WORKER_WORDS * number
-            fields = [self.address, _zeroed(MAX_SCRATCH_BYTES), _held_lock()]
+            fields: list[Any] = [self.address, _zeroed(MAX_SCRATCH_BYTES), _held_lock()]
             (ctypes.c_int64 * 3).from_address(address)[:] = fields
             if start_thread(_library().addresses["work"], address) == -1:
                 break  # the system allows no more; the tasks go to the threads that there are

@@ -35,6 +35,7 @@ _COMBINING_LANES = 200
 # A smaller stage is compiled as if its loops were long, so that its shape can change for free.
 _MIN_TUNED_ITERATIONS = 32768
 _NOMINAL_EXTENT = 1024
+_LONG_LOOP_IN_GROUPS = 4  # of lanes; what is left over at its end no longer matters
 # Vectors in flight hide latency, until there are too few registers. By operations in the body.
 _VECTORS_BY_SIZE = ((48, 4), (200, 2))
 _MAX_REGISTERS_PER_VALUE = 8
@@ -50,8 +51,9 @@ class Vector(NamedTuple):
 def vectorise(stage: Stage, vector_bytes: int) -> tuple[Block, Vector | None]:
     """The stage's body, perhaps with vector folds, and the plan for its own loops if it has one."""
     ranges = stage.ranges
-    trips = [trips for _, _, trips in walk(stage.body, ranges)]
-    chooser = _Chooser(vector_bytes, math.prod(stage.loops) * max(trips) >= _MIN_TUNED_ITERATIONS)
+    chooser = _Chooser(
+        vector_bytes, math.prod(stage.loops) * stage.longest_fold >= _MIN_TUNED_ITERATIONS
+    )
     best_cost, body = chooser.inside_folds(stage.body, ranges)
     best = None
     for variable in reversed(range(len(stage.loops))):
@@ -138,10 +140,9 @@ class _Chooser(NamedTuple):
             lengths = [s.stop - s.start for s in interior.segments or () if s.is_vector]
             extent = min(extent, max(lengths, default=0 if interior.segments else extent))
             # A fold finishes in scalar code, and a loop by repeating part of a vector.
-            while (
-                items > per_vector
-                and (extent % items if is_fold else -extent % items) > extent // 8
-            ):
+            while per_vector < items and extent < _LONG_LOOP_IN_GROUPS * items:
+                if (extent if is_fold else -extent) % items <= extent // 8:
+                    break
                 items //= 2
             while items > extent:
                 items //= 2
