@@ -1,5 +1,7 @@
 """The right values of programs that `cpu` once got wrong, or could not compile."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -41,3 +43,11 @@ def test_a_long_sum_inside_a_vector_loop_is_accurate(terms):
     a = np.full((4000, 4), 0.1, "float32")
     sums = sh.sum(sh.asarray(a)[terms] * sh.asarray(np.ones((2000, 1, 1), "float32")), axis=(1, 2))
     np.testing.assert_allclose(sums, a[terms].sum(dtype="float64"), rtol=1e-6)
+
+
+def test_many_scattered_accesses_get_few_lanes():
+    a = _integers((4096, 37), "uint8")
+    x = sh.asarray(a)
+    total = sum(x[:, column] for column in range(32))
+    assert max(map(int, re.findall(r"lanes\W+(\d+)", sh.explain(total).kernels[0].source))) <= 8
+    np.testing.assert_array_equal(total, a[:, :32].sum(axis=1, dtype="uint8"))

@@ -15,7 +15,7 @@ from shoal.schedule import blocking, grouping, partition, tiling, transposing
 from shoal.targets.cpu import driver, interior, linking, vectors
 from shoal.targets.cpu.llvm.machine import host
 from shoal.targets.cpu.target import CpuTarget
-from shoal.targets.host.memory import Pool
+from shoal.targets.host.memory import PooledBuffer
 
 LARGE = 1_500_000  # elements
 
@@ -50,13 +50,14 @@ def _target(threads):
     return CpuTarget(threads)
 
 
-def _poisoned(take):
-    def poisoned_take(pool, size):
-        block = take(pool, size)
-        ctypes.memset(block.address, 0x5B, size)
-        return block
+def _poisoned(allocate):
+    """A pooled buffer may otherwise hold the right answer from an earlier run."""
 
-    return poisoned_take
+    def allocate_and_poison(buffer, nbytes, *rest):
+        allocate(buffer, nbytes, *rest)
+        ctypes.memset(buffer.address, 0x5B, nbytes)
+
+    return allocate_and_poison
 
 
 @contextlib.contextmanager
@@ -68,7 +69,7 @@ def cpu_targets(seed, is_miniature):
         targets.append(target := CpuTarget(threads))  # a new one has no plans from other settings
         target._pool = _target(threads)._pool
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Pool, "take", _poisoned(Pool.take))
+        patch.setattr(PooledBuffer, "__init__", _poisoned(PooledBuffer.__init__))
         if is_miniature:
             for modules, name, values in _SMALL_SIZES:
                 value = pick(values)

@@ -39,6 +39,8 @@ _LONG_LOOP_IN_GROUPS = 4  # of lanes; what is left over at its end no longer mat
 # Vectors in flight hide latency, until there are too few registers. By operations in the body.
 _VECTORS_BY_SIZE = ((48, 4), (200, 2))
 _MAX_REGISTERS_PER_VALUE = 8
+# A scattered access is written out lane by lane, and 3,000 of those take LLVM six seconds.
+_MAX_SCATTERED_ELEMENTS = 256
 
 
 class Vector(NamedTuple):
@@ -80,7 +82,12 @@ class _Chooser(NamedTuple):
             return math.inf, None
         statements = list(self.weighted(interior.block, ranges))
         cost = sum(trips * _vector_cost(statement, variable) for statement, trips in statements)
-        return cost, Vector(variable, lanes, *interior)
+        accesses = (s for s, _ in statements if isinstance(s, Load | Store))
+        scattered = sum(_vector_cost(access, variable) >= _SCATTERED for access in accesses)
+        items = lanes.items
+        while items > 2 and items * scattered > _MAX_SCATTERED_ELEMENTS:
+            items //= 2
+        return cost, Vector(variable, Lanes(items, min(items, lanes.per_vector)), *interior)
 
     def is_ideal(self, vector: Vector, ranges: Ranges) -> bool:
         accesses = (s for s, _, _ in walk(vector.block, ranges) if isinstance(s, Load | Store))
