@@ -56,9 +56,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.error(str(error))
     libraries = options.libraries.split(",")
     results = saved or contest.run(options.workloads, libraries, options.scale, options.limit)
-    print(markdown(results))
     if options.json:
         results.save(options.json)
+    print(markdown(results))
     if options.chart:
         from benchmarks.chart import draw
 
