@@ -113,11 +113,12 @@ def test_cmyk(assert_blurs):
 
 
 @pytest.mark.parametrize("name", ["in.JPG", "in.png", "in.tif"])
-def test_exif_rotation(assert_blurs, name):
+@pytest.mark.parametrize("pixels", [RGB, GREY], ids=["colour", "grey"])
+def test_exif_rotation(assert_blurs, name, pixels):
     exif = Image.Exif()
     exif[0x0112] = 6  # orientation: turn clockwise
-    Image.fromarray(RGB).save(name, exif=exif)
-    Image.fromarray(RGB).save(f"plain-{name}")
+    Image.fromarray(pixels).save(name, exif=exif)
+    Image.fromarray(pixels).save(f"plain-{name}")
     assert_blurs(name, np.rot90(_saved(f"plain-{name}"), -1))
 
 

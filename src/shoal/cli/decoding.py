@@ -24,13 +24,16 @@ def read_picture(path: Path) -> Picture:
     except ImportError as error:
         raise CommandError(f"reading {path} needs Pillow; run: pip install pillow") from error
     try:
-        # Pillow warns of damaged metadata, which does not harm the pixels.
-        with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+        with (
+            warnings.catch_warnings(action="ignore"),  # of damaged metadata, not of pixels
+            path.open("rb") as file,  # given a name, Pillow maps the file and garbles rotated TIFFs
+            Image.open(file) as image,
+        ):
             image.load()
             ImageOps.exif_transpose(image, in_place=True)
             return _deep_grey(image) if image.mode.startswith(("I", "F")) else _eight_bit(image)
     except UnidentifiedImageError as error:
-        raise CommandError(f"cannot read {path}: it is not a picture that Pillow knows") from error
+        raise CommandError(f"cannot read {path}: it is not a picture, or is damaged") from error
     except Exception as error:  # on a damaged file, each decoder raises a type of its own
         reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
         raise CommandError(f"cannot read {path}: {reason}") from error
