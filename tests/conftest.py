@@ -1,15 +1,8 @@
-"""Fixtures for every test: a private kernel cache, and the targets that tests run on."""
+"""The targets that tests run on."""
 
 import pytest
 
 import shoal as sh
-
-
-@pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SHOAL_CACHE_DIR", str(tmp_path_factory.mktemp("kernels")))
-        yield
 
 
 @pytest.fixture(params=["reference", "cpu"])

@@ -23,6 +23,7 @@ from shoal.schedule.tiling import (
     choose_tiling,
     sliding_axis,
 )
+from shoal.schedule.transposing import reads_transposed
 
 MAX_DEPTH = 4
 _MAX_MEMBERS = 128
@@ -52,9 +53,12 @@ class Unit:
             unit.reads.setdefault(load.array, []).append((load.at, ranges))
         return unit
 
-    @property
+    @functools.cached_property
     def loops(self) -> Shape:
-        return self.stage.loops if self.stage and not self.is_piece else ()
+        """Those that it can share with other stages."""
+        if not self.stage or self.is_piece or reads_transposed(self.stage):
+            return ()
+        return self.stage.loops
 
 
 class Seat(NamedTuple):

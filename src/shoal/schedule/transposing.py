@@ -12,11 +12,21 @@ from shoal.schedule.plan import Place, Sweep, origin
 from shoal.schedule.stage import Block, Load, Stage, Store
 
 _MIN_STRIDE = 64
+_MAX_STEP = 2
 _MIN_ELEMENTS = 1 << 16  # a smaller operand is in the cache anyway
 _RUN_BYTES = 256  # of the operand, read at a time
 _TILE_COLUMNS = 256
 _PADDING_BYTES = 64
 _MAX_OPERANDS = 4
+
+
+def reads_transposed(stage: Stage) -> bool:
+    """Whether an unbound stage should be a sweep of its own, whose tiles suit staging."""
+    last = len(stage.loops) - 1
+    if last < 1 or min(stage.loops[-2:]) < _MIN_STRIDE or math.prod(stage.loops) < _MIN_ELEMENTS:
+        return False
+    loads = [load.at for load in stage.body.statements if isinstance(load, Load) and load.at[1:]]
+    return any(at[-1].coefficient(last - 1) and at[-2].coefficient(last) for at in loads)
 
 
 def with_staged_transposes(sweep: Sweep) -> Sweep:
@@ -59,7 +69,7 @@ def with_staged_transposes(sweep: Sweep) -> Sweep:
 
 
 def _contiguous_axis(address: Index, last: int) -> int | None:
-    """The loop that a load is contiguous in, if it strides far along the last one."""
+    """The loop that a load is contiguous in, or nearly, if it strides far along the last one."""
     if abs(address.coefficient(last)) < _MIN_STRIDE or any(atoms(address)):
         return None
-    return next((axis for axis in range(last) if abs(address.coefficient(axis)) == 1), None)
+    return next((a for a in range(last) if 0 < abs(address.coefficient(a)) <= _MAX_STEP), None)
