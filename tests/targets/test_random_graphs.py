@@ -94,12 +94,12 @@ def _check(program, seed, is_miniature):
     assert problem is None, f"{problem}\n{program}"
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", range(240))
 def test_graphs(seed):
     _check(random_graph(seed), seed, is_miniature=seed % 4 > 0)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(100))
 def test_stencil_chains(seed):
     _check(random_stencils(seed), seed, is_miniature=seed % 4 > 0)
 
