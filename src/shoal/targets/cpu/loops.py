@@ -113,6 +113,8 @@ class _LoopWriter:
         def item(lane: Value) -> None:
             def iteration(aligned: Value) -> None:
                 first = aligned.max(start).min(stop - items)
+                if variable + 1 == len(self.bounds):
+                    self.statements.prefetch(vector.block, context.at(variable, first))
                 inside = context.at(variable, _named(first + lane.named("lane"), variable))
                 self.nest(variable + 1, vector.block, replace(inside, vector_start=first))
 
@@ -197,6 +199,7 @@ class _FoldWriter:
 
         def item(lane: Value) -> list[Value]:
             def iteration(first: Value, states: States) -> States:
+                self.statements.prefetch(block, context.at(variable, first))
                 index = _named(first + lane.named("lane"), variable)
                 return self.step(self.narrow, states, block, context.at(variable, index))
 

@@ -37,7 +37,7 @@ _MIN_TUNED_ITERATIONS = 32768
 _NOMINAL_EXTENT = 1024
 _LONG_LOOP_IN_GROUPS = 4  # of lanes; what is left over at its end no longer matters
 # Vectors in flight hide latency, until there are too few registers. By operations in the body.
-_VECTORS_BY_SIZE = ((48, 4), (200, 2))
+_VECTORS_BY_SIZE = ((160, 4), (600, 2))
 _MAX_REGISTERS_PER_VALUE = 8
 # A scattered access is written out lane by lane, and 3,000 of those take LLVM six seconds.
 _MAX_SCATTERED_ELEMENTS = 256
