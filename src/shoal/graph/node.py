@@ -12,6 +12,10 @@
 | CONCAT    | pieces                   | the axis                                                |
 | UPDATE    | base, value              | (start, step) of the value's region, for each axis      |
 | REDUCE    | source, perhaps indices  | a `Reduction`                                           |
+| SCAN      | source                   | a `Scan`                                                |
+| CHECK     | int64 indices            | the length of the axis that they must lie in            |
+| GATHER    | source, indices          |                                                         |
+| SCATTER   | base, values, indices    | the name of the combining operation, or None            |
 | STORE     | source                   | (the source, which must not be fused with its readers)  |
 | CALL      | operands                 | a `Call` to a target's library                          |
 """
@@ -39,6 +43,10 @@ RESHAPE: Final = "reshape"
 CONCAT: Final = "concat"
 UPDATE: Final = "update"
 REDUCE: Final = "reduce"
+SCAN: Final = "scan"
+CHECK: Final = "check"
+GATHER: Final = "gather"
+SCATTER: Final = "scatter"
 STORE: Final = "store"
 CALL: Final = "call"
 
@@ -66,6 +74,13 @@ class Reduction(NamedTuple):
 
     op: str
     blocks: Shape
+
+
+class Scan(NamedTuple):
+    """Each element is the reduction of those up to it along the axis."""
+
+    op: str
+    axis: int
 
 
 class Call(NamedTuple):

@@ -1,4 +1,4 @@
-"""Reduction nodes. They keep their reduced axes, at length one."""
+"""Reductions and scans. Reductions keep their reduced axes, at length one."""
 
 import functools
 from collections.abc import Collection
@@ -6,7 +6,7 @@ from collections.abc import Collection
 from shoal.graph import layout
 from shoal.graph.dtypes import INT32, INT64
 from shoal.graph.elementwise import cast
-from shoal.graph.node import REDUCE, Node, Reduction, Shape, index
+from shoal.graph.node import REDUCE, SCAN, Node, Reduction, Scan, Shape, index
 
 _EMPTY_RESULTS = {"sum": 0, "prod": 1}
 
@@ -38,6 +38,13 @@ def arg_reduce(op: str, source: Node, axis: int) -> Node:
     narrowest = INT32 if length < 2**31 else INT64  # twice the lanes
     positions = layout.reindex(index(length, narrowest), source.shape, (layout.ALONG[axis],))
     return cast(Node(REDUCE, reduction, (source, positions), shape, narrowest), INT64)
+
+
+def scan(op: str, source: Node, axis: int) -> Node:
+    """A running sum, prod, min or max, in the source's dtype."""
+    if source.shape[axis] < 2:
+        return source
+    return Node(SCAN, Scan(op, axis), (source,), source.shape, source.dtype)
 
 
 def _no_identity(op: str, source: Node) -> str:

@@ -7,8 +7,10 @@ from shoal.graph.capture import Graph, Input, capture
 from shoal.graph.node import BUFFER, MAP, PARAMETER, Buffer, Node
 from shoal.graph.ops import OPS
 from shoal.graph.site import describe
+from shoal.runtime.blame import blamed, sites_of
 from shoal.runtime.evaluation import buffer_on
 from shoal.runtime.plans import plans
+from shoal.targets.failures import LateError
 from shoal.targets.interface import Executable, Target
 
 _MAX_LAYOUTS = 64
@@ -33,7 +35,7 @@ class CompiledGraph:
                     "which is not among the arguments; pass it too, and keep no traced array "
                     "after its function has returned"
                 )
-        self.graph = captured.graph(outputs)
+        self.graph, self._sites = captured.graph(outputs), sites_of(captured)
         self._fixed_scalars = bytes(captured.scalars[captured.variable_bytes :])
         self._prepared: dict[tuple[object, ...], tuple[Executable, list[Buffer]]] = {}
 
@@ -41,7 +43,10 @@ class CompiledGraph:
         key = (target, *map(_strides_of, buffers))
         with target.lock:
             executable, constants = self._prepared.get(key) or self._prepare(key, target, buffers)
-            return executable.run(buffers + constants, scalars + self._fixed_scalars)
+            try:
+                return executable.run(buffers + constants, scalars + self._fixed_scalars)
+            except LateError as late:
+                raise blamed(late, self._sites) from None
 
     def _prepare(
         self, key: tuple[object, ...], target: Target, buffers: list[Buffer]

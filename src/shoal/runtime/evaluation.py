@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 from shoal.graph.capture import Capture, capture
 from shoal.graph.node import PARAMETER, REINDEX, RESHAPE, Buffer, Node, stored
 from shoal.runtime import retention
+from shoal.runtime.blame import blamed, sites_of
 from shoal.runtime.plans import plans
 from shoal.targets import events
+from shoal.targets.failures import LateError
 from shoal.targets.host.memory import copy_of
 from shoal.targets.interface import Target
 
@@ -82,7 +84,10 @@ def _run(
 ) -> list[Buffer]:
     executable = plans.executable(target, captured.graph(outputs, donated))
     inputs = [buffer_on(leaf, target) for leaf in captured.inputs]
-    return executable.run(inputs, bytes(captured.scalars))
+    try:
+        return executable.run(inputs, bytes(captured.scalars))
+    except LateError as late:
+        raise blamed(late, sites_of(captured)) from None
 
 
 def _capture_concrete(nodes: Sequence[Node]) -> Capture:

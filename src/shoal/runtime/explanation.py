@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from shoal.graph.capture import capture
 from shoal.graph.node import Node
 from shoal.graph.site import describe
+from shoal.runtime.blame import sites_of
 from shoal.targets.interface import Target
 
 _MAX_PRINTED_LINES = 12
@@ -53,7 +54,7 @@ def explain(nodes: Sequence[Node], home: Target, target: Target) -> Explanation:
     with home.lock:
         pending = [node for node in dict.fromkeys(nodes) if node.buffer is None]
         captured = capture(pending)
-    sites = {position: node.site for node, position in captured.positions.items() if node.site}
+    sites = sites_of(captured)
     kernels = []
     for outline in target.outline(captured.graph(pending)):
         own_sites = dict.fromkeys(sites[entry] for entry in outline.entries if entry in sites)

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from shoal.graph.capture import Capture
 from shoal.graph.dtypes import BOOL
-from shoal.graph.node import BUFFER, CALL, REINDEX, RESHAPE, STORE, UPDATE, Node
+from shoal.graph.node import BUFFER, CALL, CHECK, REINDEX, RESHAPE, STORE, UPDATE, Node
 
 # An outer product or a broadcast can be far larger than anything the program has stored. Past
 # this size, and this multiple of the largest input, it is recomputed however often it is needed.
@@ -88,7 +88,7 @@ def _donate(
 ) -> tuple[int, ...]:
     """Bases of updates that die in this evaluation. Adds their small held readers to `extra`."""
     nodes = capture.positions
-    if any(node.kind is CALL for node in nodes):  # it may fail, leaving an update half done
+    if any(node.kind in (CALL, CHECK) for node in nodes):  # a failure would leave half an update
         return ()
     bases = {node.args[0] for node in nodes if node.kind is UPDATE and node.args}
     donated = []

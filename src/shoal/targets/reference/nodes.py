@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoal.graph import node as kinds
-from shoal.graph.node import Node
+from shoal.graph.node import Node, c_strides
 from shoal.graph.ops import OPS, REDUCERS
+from shoal.targets.failures import out_of_bounds
 from shoal.targets.host.library import run_call
 
 Values = Sequence[NDArray[Any]]
@@ -32,6 +33,18 @@ def compute(node: Node, args: Values) -> NDArray[Any]:
             return result
         case kinds.REDUCE:
             return _reduce(node, args)
+        case kinds.SCAN:
+            running: Any = OPS[REDUCERS[node.attr.op]].reference
+            return np.asarray(running.accumulate(args[0], node.attr.axis, node.dtype))
+        case kinds.CHECK:
+            outside = (args[0] < -node.attr) | (args[0] >= node.attr)
+            if outside.any():
+                raise out_of_bounds(int(args[0][outside].flat[0]), node.attr)
+            return np.asarray(args[0] % node.attr)
+        case kinds.GATHER:
+            return np.asarray(args[0][tuple(args[1:])])
+        case kinds.SCATTER:
+            return _scatter(node, args)
         case kinds.CALL:
             result = np.empty(node.shape, node.dtype)
             run_call(node.attr, args, result)
@@ -61,6 +74,19 @@ def _reindex(node: Node, args: Values) -> NDArray[Any]:
         indices.append(at)
     result = source[tuple(indices)]
     return np.broadcast_to(np.where(inside, result, args[1]) if args[1:] else result, node.shape)
+
+
+def _scatter(node: Node, args: Values) -> NDArray[Any]:
+    base, values, *indices = args
+    result = base.flatten()
+    offsets = (index * stride for index, stride in zip(indices, c_strides(node.shape)))
+    positions = sum(offsets, np.zeros(values.shape, np.int64)).ravel()
+    if node.attr:
+        combine: Any = OPS[node.attr].reference
+        combine.at(result, positions, values.ravel())
+    else:
+        result[positions] = values.ravel()
+    return result.reshape(node.shape)
 
 
 def _reduce(node: Node, args: Values) -> NDArray[Any]:

@@ -10,6 +10,7 @@ from shoal.graph.capture import Graph
 from shoal.graph.constants import SLOT_BYTES
 from shoal.graph.node import BUFFER, CALL, CONSTANT, MAP, REDUCE, Buffer, Node
 from shoal.targets import events
+from shoal.targets.failures import LateError
 from shoal.targets.host.memory import copy_of
 from shoal.targets.host.target import HostTarget
 from shoal.targets.interface import Executable, KernelOutline
@@ -54,7 +55,7 @@ class _Interpreter(Executable):
 
     def run(self, inputs: Sequence[Buffer], scalars: bytes) -> list[Buffer]:
         values: dict[Node, NDArray[Any]] = {}
-        for node in self._nodes:
+        for entry, node in enumerate(self._nodes):
             if node.kind == BUFFER:
                 values[node] = inputs[node.attr.number].to_host(node.shape, node.dtype)
             elif node.kind == CONSTANT:
@@ -64,7 +65,10 @@ class _Interpreter(Executable):
                 values[node] = np.empty(node.shape, node.dtype)
             else:
                 with events.timed("launch", _name(node)), np.errstate(all="ignore"):
-                    values[node] = compute(node, [values[arg] for arg in node.args])
+                    try:
+                        values[node] = compute(node, [values[arg] for arg in node.args])
+                    except (IndexError, np.linalg.LinAlgError) as error:
+                        raise LateError(entry, error) from None
             for arg in node.args:
                 if self._last_readers.get(arg) is node:
                     values.pop(arg, None)
