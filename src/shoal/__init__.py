@@ -74,6 +74,7 @@ from shoal.array.shaping import (
     swapaxes,
     unstack,
 )
+from shoal.array.sorting import argsort, sort
 from shoal.array.ufuncs import (
     abs,
     acos,
@@ -166,6 +167,7 @@ __all__ = [
     "arange",
     "argmax",
     "argmin",
+    "argsort",
     "array",
     "asarray",
     "asin",
@@ -287,6 +289,7 @@ __all__ = [
     "signbit",
     "sin",
     "sinh",
+    "sort",
     "sqrt",
     "square",
     "squeeze",

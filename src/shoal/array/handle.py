@@ -273,6 +273,13 @@ class Array:
     def round(self, decimals: int = 0) -> Array:
         return elementwise.round(self, decimals)
 
+    def sort(self, axis: int = -1, kind: str | None = None, *, stable: bool = True) -> None:
+        """Sorts this array in place."""
+        sorting.sort_in_place(self, axis, kind, stable)
+
+    def argsort(self, axis: int | None = -1, kind: str | None = None, **options: Any) -> Array:
+        return sorting.argsort(self, axis, kind, **options)
+
     # `np.sum(x)` and its kin call these with `out=None`, which `_reduce` takes out of `options`.
     def sum(self, axis: Axes = None, dtype: DTypeLike | None = None, **options: Any) -> Array:
         return _reduce(reductions.sum, self, axis, dtype, **options)
@@ -388,4 +395,5 @@ from shoal.array import (  # noqa: E402
     recording,
     reductions,
     shaping,
+    sorting,
 )

@@ -1,19 +1,69 @@
-"""Call nodes on the host: each goes to the routine that NumPy was built with."""
+"""Call nodes on the host: each goes to a routine of NumPy's, or of SciPy's where that is faster.
 
+A routine takes the operands, which it must not write, and fills `out`. `array/calls.py` gives the
+conventions. The routines here that do not use `threads` leave threading to BLAS.
+"""
+
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from shoal.graph.node import Call
+from shoal.targets.host import fourier, sorts
+from shoal.targets.host.blocks import Host
+from shoal.targets.host.limits import usable_cores
 
-_ROUTINES: dict[str, Callable[..., Any]] = {"matmul": np.matmul}
+_default_threads = functools.cache(usable_cores)
 
 
-def run_call(call: Call, operands: Sequence[NDArray[Any]], out: NDArray[Any]) -> None:
+def _matvec(matrices: Host, vectors: Host, out: Host) -> None:
+    np.matmul(matrices, vectors[..., None], out=out[..., None])
+
+
+def _solve_vector(matrices: Host, vectors: Host) -> Host:
+    return np.linalg.solve(matrices, vectors[..., None])[..., 0]
+
+
+def _storing(routine: Callable[..., Any]) -> Callable[..., None]:
+    """For a routine that allocates its results. Copying them costs little beside factorising."""
+
+    def store(*operands: Host, out: Host, **options: Any) -> None:
+        results = routine(*operands, **options)
+        if isinstance(results, tuple):
+            rows = [np.reshape(result, (*out.shape[:-1], -1)) for result in results]
+            np.concatenate(rows, axis=-1, out=out)
+        else:
+            out[...] = results
+
+    return store
+
+
+_LAPACK = "cholesky det eig eigh eigvals eigvalsh inv qr slogdet solve svd svdvals"
+_ROUTINES: dict[str, Callable[..., Any]] = {
+    "matmul": np.matmul,
+    "matvec": _matvec,
+    "solve_vector": _storing(_solve_vector),
+    **{name: _storing(getattr(np.linalg, name)) for name in _LAPACK.split()},
+}
+_THREADED_ROUTINES: dict[str, Callable[..., None]] = {
+    "sort": sorts.sort,
+    "argsort": sorts.argsort,
+    **{name: functools.partial(fourier.transform, name) for name in fourier.TRANSFORMS},
+}
+
+
+def run_call(call: Call, operands: Sequence[Host], out: Host, threads: int | None = None) -> None:
+    """`threads` defaults to the cores that this process may use."""
     with np.errstate(all="ignore"):
-        _ROUTINES[call.name](*operands, out=out, **dict(call.options))
+        if threaded := _THREADED_ROUTINES.get(call.name):
+            threaded(*operands, out, threads or _default_threads(), **dict(call.options))
+            return
+        try:
+            _ROUTINES[call.name](*operands, out=out, **dict(call.options))
+        except np.linalg.LinAlgError as error:
+            raise np.linalg.LinAlgError(f"{call.name}: {error}") from None
 
 
 def describe_call(call: Call) -> str:
