@@ -72,6 +72,10 @@ class Accumulator:
         # If nothing beats the extreme then all the elements equal it, and the first one wins.
         return [*state, builder.literal(0, self.position_dtype)] if self.position_dtype else state
 
+    def neutral(self, builder: Builder) -> Number:
+        """Unlike a sum's start of 0.0, it leaves even -0.0 as it is."""
+        return literal(builder, self.dtype, -0.0, -0.0) if self.rounds else self.start(builder)[0]
+
     def step(self, state: Sequence[Number], items: Sequence[Number]) -> list[Number]:
         if self.position_dtype:
             wins = beats(self.op, items[0], state[0])

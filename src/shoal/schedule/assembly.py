@@ -6,7 +6,7 @@ Writing in place costs only the piece, and suits an array that is filled row by 
 
 from collections.abc import Collection, Sequence
 
-from shoal.graph.node import BUFFER, CONCAT, UPDATE, Node
+from shoal.graph.node import BUFFER, CONCAT, SCATTER, UPDATE, Node
 
 MAX_SELECTED_PIECES = 8
 _MAX_SELECTED_UPDATES = 12  # a 3-D grid has six faces
@@ -16,8 +16,9 @@ _MAX_PLANES = 32
 
 
 def updates_in_place(nodes: Sequence[Node], donated: Collection[int]) -> set[Node]:
-    """Strided updates, and runs of small ones that are long or start from a donated input."""
+    """Scatters, strided updates, and runs of small ones that are long or start from a donated input."""
     chosen = {n for n in nodes if n.kind == UPDATE and any(step > 1 for _, step in n.attr)}
+    chosen.update(node for node in nodes if node.kind == SCATTER)
     runs: dict[Node, int] = {}
     for node in filter(_is_small_update, nodes):
         base = node.args[0]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from shoal.schedule.index import BOUNDARIES, Index, Ranges, of, span, variables
+from shoal.schedule.index import BOUNDARIES, Index, Ranges, of, span
 from shoal.schedule.stage import Load, Stage, walk
 
 # Under a guard this narrow, a fixed index is as good as a neighbour's: `u[0] = u[1]`.
@@ -58,7 +58,7 @@ def _reach(index: Index, variable: int, ranges: Ranges) -> Reach | None:
     if index.terms == ((variable, 1),):
         return Reach(index.offset, index.offset)
     first, last = ranges[variable]
-    if not variables(index) and last - first < _NARROW_GUARD:
+    if not index.terms and last - first < _NARROW_GUARD:
         return Reach(index.offset - last, index.offset - first)
     atom = index.lone_atom
     if not atom or atom.kind not in BOUNDARIES or atom.kind == "wrap":

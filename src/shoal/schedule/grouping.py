@@ -60,6 +60,11 @@ class Unit:
             return ()
         return self.stage.loops
 
+    @functools.cached_property
+    def depth(self) -> int:
+        """How many of those can be tiled."""
+        return min(MAX_DEPTH, len(self.loops), self.stage.independent_loops if self.stage else 0)
+
 
 class Seat(NamedTuple):
     """A unit's place in a group."""
@@ -105,7 +110,7 @@ def group_units(
             if seat := _try_to_join(group, unit, own, nodes, in_memory, machine):
                 break
         else:
-            group = Group(len(groups), min(MAX_DEPTH, len(unit.loops)))
+            group = Group(len(groups), unit.depth)
             groups.append(group)
             seat = Seat(unit, (Reach(),) * group.depth, (0,) * group.depth, [], unit.writes)
         group.seats.append(seat)
@@ -130,7 +135,7 @@ def _try_to_join(
     private = [a for a in passed if a not in in_memory and len(inside[a]) == len(readers[a])]
     kept = [array for array in unit.writes if array not in private]
     halo, history = [], []
-    for variable in range(min(group.depth, len(unit.loops))):
+    for variable in range(min(group.depth, unit.depth)):
         needs = _needs(unit, inside, variable)
         if needs is None:
             break

@@ -20,13 +20,15 @@ Ranges: TypeAlias = Mapping[int, Interval]
 class Atom(NamedTuple):
     """A function of an index and a length `n`.
 
-    `kind` is a boundary mode, "div" or "mod" (of a non-negative index), or "ring" (mod a power of
-    two). Targets add kinds of their own.
+    `kind` is a boundary mode, "div" or "mod" (of a non-negative index), "ring" (mod a power of
+    two), or "value": the computed integer `source`, which lies in `range(n)` and varies with the
+    variables in `inner`. Targets add kinds of their own.
     """
 
     kind: str
     inner: Any
     n: Any
+    source: Any = None
 
 
 class Index(NamedTuple):
@@ -80,6 +82,12 @@ def combine(parts: Iterable[tuple[Index, int]], offset: int = 0) -> Index:
     return Index(tuple(terms), offset)
 
 
+def computed(source: Any, n: int, at: Iterable[Index]) -> Index:
+    """The element of an array of indices that `source` holds, which is the one at `at`."""
+    used = sorted(set[int]().union(*map(variables, at)))
+    return of(Atom("value", Index(tuple((variable, 1) for variable in used)), n, source))
+
+
 def atoms(index: Index) -> Iterator[Atom]:
     """Every atom, nested ones included."""
     for term, _ in index.terms:
@@ -103,7 +111,7 @@ def rewrite(index: Index, replace: Callable[[Any], Index]) -> Index:
     parts = []
     for term, factor in index.terms:
         if isinstance(term, Atom):
-            term = Atom(term.kind, rewrite(term.inner, replace), term.n)
+            term = term._replace(inner=rewrite(term.inner, replace))
         parts.append((replace(term), factor))
     return combine(parts, index.offset)
 

@@ -5,18 +5,21 @@ import math
 from collections.abc import Iterator, Sequence
 
 from shoal.graph import node as kinds
-from shoal.graph.dtypes import BOOL, DType
+from shoal.graph.dtypes import BOOL, INT64, DType
 from shoal.graph.node import Node, Shape, c_strides
 from shoal.graph.ops import REDUCERS
-from shoal.schedule.index import Index, Ranges, Within, bounded, combine, divide, of, span
+from shoal.schedule.index import Index, Ranges, Within, bounded, combine, computed, divide, of, span
 from shoal.schedule.stage import FoldAxis
 from shoal.schedule.terms import Draft, InFold, InGuard, Path, Term, lift
 from shoal.schedule.traits import Traits
 from shoal.schedule.unrolling import is_unrolled_reduction
+from shoal.schedule.views import as_view
 
 
 class Inliner:
     def __init__(self, traits: dict[Node, Traits]) -> None:
+        checks = (node for node in traits if node.kind == kinds.CHECK)
+        self._statuses = {node: number for number, node in enumerate(checks)}
         self._traits = traits
         self.requests: dict[Node, list[Term]] = {}
 
@@ -50,10 +53,40 @@ class Inliner:
                 inside = tuple(index.plus(-start) for index, (start, _) in zip(at, node.attr))
                 limits = [Within(index, 0, n - 1) for index, n in zip(inside, value.shape)]
                 self._join(term, [(value, inside, limits), (base, at, [])])
+            case kinds.SCAN:
+                source = self.request(node.args[0], draft, path, at)
+                term.define("running", (node.attr.op, at[node.attr.axis]), source)
+            case kinds.CHECK:
+                numbers = (Index((), number) for number in (node.attr, self._statuses[node]))
+                known = [Term(draft, path, (), INT64).define("position", n) for n in numbers]
+                unchecked = self.request(node.args[0], draft, path, at)
+                term.define("apply", ("check", False), unchecked, *known)
+            case kinds.GATHER:
+                source, *indices = node.args
+                where, terms = self.positions(indices, source.shape, draft, path, at)
+                element = self.request(source, draft, path, where)
+                term.define("apply", ("after", False), element, *terms)
             case kinds.REDUCE if is_unrolled_reduction(node, self._traits[node.args[0]]):
                 self._unrolled_reduction(node, term)
             case kinds.REDUCE:
                 self._fold(node, term)
+
+    def positions(
+        self, indices: Sequence[Node], shape: Shape, draft: Draft, path: Path, at: tuple[Index, ...]
+    ) -> tuple[tuple[Index, ...], list[Term]]:
+        """One element of each array of indices into `shape`, and the terms that compute them."""
+        where, terms = [], []
+        for node, extent in zip(indices, shape):
+            view = as_view(node)
+            if node.kind == kinds.INDEX:
+                where.append(at[0])
+            elif view and view.base.kind == kinds.INDEX:
+                where.append(combine(zip(at, view.strides), view.offset))
+            else:
+                terms.append(self.request(node, draft, path, at))
+                varying = [index for index, s in zip(at, view.strides) if s] if view else at
+                where.append(computed(terms[-1], extent, at if path else varying))
+        return tuple(where), terms
 
     def _reindex(self, node: Node, term: Term) -> None:
         source, ranges = node.args[0], term.scope.ranges

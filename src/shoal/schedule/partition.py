@@ -16,7 +16,7 @@ from shoal.schedule.index import Index, atoms, combine, variables
 from shoal.schedule.inlining import Inliner, axis_groups
 from shoal.schedule.terms import Draft, InFold, Term, share
 from shoal.schedule.traits import Traits
-from shoal.schedule.unrolling import loop_nest
+from shoal.schedule.unrolling import loop_nest, loops_in_order
 from shoal.schedule.views import library_operand
 
 MAX_STAGE_SIZE = 700  # operations; about half a second to compile
@@ -25,6 +25,7 @@ _MAX_UNRELATED_STORES = 8
 _SCRATCH_STORE_COST = 3  # in operations
 _MEMORY_STORE_COST = 40
 _CHEAP_BROADCAST_COST = 6
+_MAX_SIZE_BESIDE_SCAN = 16  # what shares a loop with a scan is scalar code
 _MAX_ATOMS = 8  # in one element's indices
 _MAX_GUARDS = 16
 # A smaller array is reshaped with a division per element. A larger one is stored first.
@@ -94,6 +95,8 @@ class _Cutter:
         self._load(node, terms)
         if node.kind == kinds.CALL:
             self._call(node, level)
+        elif node.kind == kinds.SCATTER:
+            self._scatter(node, level)
         elif is_assembled:
             self._assemble(node, level)
         else:
@@ -116,6 +119,8 @@ class _Cutter:
     def _reason_to_store(self, node: Node, terms: list[Term]) -> str:
         if node.kind == kinds.CALL:
             return f"{node.attr.name} is a library call"
+        if node.kind == kinds.SCAN:
+            return "a scan runs in order"
         if node in self.in_place or self._has_many_pieces(node, terms):
             return "it is assembled in place, piece by piece"
         if node.args and any(map(_is_too_involved, terms)):
@@ -136,12 +141,16 @@ class _Cutter:
     def _has_many_pieces(self, node: Node, terms: Sequence[Term]) -> bool:
         if node.kind != kinds.CONCAT or len(node.args) <= assembly.MAX_SELECTED_PIECES:
             return False
-        indices = [term.at for term in terms] or loop_nest(node.shape, self.traits[node])[1]
+        indices = [term.at for term in terms] or loop_nest(node, self.traits[node])[1]
         return any(at[node.attr].terms for at in indices)
 
     def _inline(self, node: Node, terms: Sequence[Term]) -> None:
         if node.kind == kinds.RESHAPE and self._needs_division(node):
             self.require(node.args[0], "it is reshaped across axes that are not contiguous", 0)
+        if node.kind == kinds.SCAN and len(node.shape) > 1:
+            source = node.args[0]
+            if self.traits[source].cost > _MAX_SIZE_BESIDE_SCAN and node.attr.axis == len(node.shape) - 1:
+                self.required.setdefault(source, ("a scan would compute it without vectors", 0))
         for term in terms:
             term.draft.nodes.add(node)
             if node.kind not in _ALWAYS_INLINED:
@@ -169,13 +178,13 @@ class _Cutter:
         first = max((term.draft for term in terms), key=lambda draft: draft.level)
         own = [term for term in terms if term.draft is first]
         others = [term for term in terms if term.draft is not first]
-        loops, elements = loop_nest(node.shape, self.traits[node])
+        loops, elements = loop_nest(node, self.traits[node])
         if (
             first.is_piece
             or (first.loops, len(elements)) != (loops, len(own))
             or {(term.path, term.at) for term in own} != {((), at) for at in elements}
             or first.level < max([level, *(term.draft.level + 1 for term in others)])
-            or first.size > MAX_STAGE_SIZE
+            or first.size > (_MAX_SIZE_BESIDE_SCAN if node.kind == kinds.SCAN else MAX_STAGE_SIZE)
             or len(first.stores) + len(own) > _MAX_STORES
         ):
             return False
@@ -186,10 +195,10 @@ class _Cutter:
         return True
 
     def _start_stage(self, node: Node, level: int) -> None:
-        loops, elements = loop_nest(node.shape, self.traits[node])
+        loops, elements = loop_nest(node, self.traits[node])
         hosts = (
             draft
-            for draft in (self.result.drafts[-_MAX_STORES:] if level == 0 else ())
+            for draft in (self.result.drafts[-_MAX_STORES:] if level == 0 and node.kind != kinds.SCAN else ())
             if (draft.level, draft.loops, draft.is_piece, draft.merged_into)
             == (0, loops, False, None)
             if len(draft.stores) < _MAX_UNRELATED_STORES and draft.size < MAX_STAGE_SIZE // 2
@@ -209,6 +218,15 @@ class _Cutter:
         for arg in node.args:
             self.require(library_operand(arg).base, f"{node.attr.name} reads it", level + 1)
 
+    def _scatter(self, node: Node, level: int) -> None:
+        base, values, *indices = node.args
+        self.result.in_memory.add(node)
+        self.require(base, "values are then scattered into it", level + 1)
+        loops, (at,) = loops_in_order(values.shape)
+        draft = Draft(loops, level, nodes={node}, is_piece=True, scatter=node.attr or "set")
+        where, _ = self.inliner.positions(indices, node.shape, self._new_draft(draft), (), at)
+        draft.stores.append((node, where, self.inliner.request(values, draft, (), at)))
+
     def _assemble(self, node: Node, level: int) -> None:
         self.result.in_memory.add(node)
         if node.kind == kinds.UPDATE:
@@ -217,7 +235,7 @@ class _Cutter:
             if (self.traits[value].has_update or self.donates) and self.traits[value].largest_input:
                 self.require(value, "it may read the array that it is written into", level + 1)
         for piece, region in assembly.pieces(node):
-            loops, elements = loop_nest(piece.shape, self.traits[piece])
+            loops, elements = loop_nest(piece, self.traits[piece])
             draft = self._new_draft(Draft(loops, level, nodes={node}, is_piece=True))
             for at in elements:
                 placed = tuple(combine([(i, step)], start) for i, (start, step) in zip(at, region))

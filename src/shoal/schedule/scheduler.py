@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from shoal.graph.capture import Graph
-from shoal.graph.node import UPDATE, Node, c_strides
+from shoal.graph.node import CONCAT, Node, c_strides
 from shoal.schedule import storage
 from shoal.schedule.blocking import block_reductions
 from shoal.schedule.grouping import Group, Unit, group_units
@@ -37,7 +37,7 @@ def _units(cut: Partition, numbers: dict[Node, int], entries: dict[Node, int]) -
         own = [entries[node] for node in draft.nodes if node in entries]
         unit = Unit.of_stage(build_stage(draft, numbers), draft.level, draft.is_piece, own)
         written = draft.stores[0][0]
-        if draft.is_piece and written.kind == UPDATE:
+        if draft.is_piece and written.kind != CONCAT:
             unit.reads.setdefault(numbers[written.args[0]], [])
         units.append(unit)
     for node, level in cut.calls.items():

@@ -15,6 +15,8 @@ from shoal.graph.node import Shape
 from shoal.graph.ops import OPS, REDUCERS
 from shoal.schedule.index import Index, Ranges, Within, narrow
 
+_SERIAL_STEP_COST = 50  # in float32 operations: each step waits two cycles for the one before
+
 
 class Load(NamedTuple):
     """`array` is a node's number, with one index per axis; once bound, a place, with one index."""
@@ -27,11 +29,12 @@ class Load(NamedTuple):
 
 
 class Store(NamedTuple):
-    """Writes adjacent elements."""
+    """Writes adjacent elements. A scatter's stores may collide, so they happen in order."""
 
     values: tuple[int, ...]
     array: int
     at: tuple[Index, ...]
+    scatter: str | None = None  # "set", or the operation that combines a value with what is there
 
 
 class ScalarValue(NamedTuple):
@@ -50,7 +53,12 @@ class Position(NamedTuple):
 
 
 class Apply(NamedTuple):
-    """An operation of the table, or "argmin" or "argmax": whether a value beats an earlier one."""
+    """An operation of the table, or one of these.
+
+    argmin, argmax   whether a value beats an earlier one
+    check            an index, a length and a status slot: the index, in range or reported
+    after            its first operand, but only once the others are computed and so checked
+    """
 
     name: int
     dtype: DType
@@ -60,7 +68,18 @@ class Apply(NamedTuple):
 
     @property
     def cost(self) -> int:
-        return OPS[REDUCERS.get(self.op, self.op)].cost
+        op = OPS.get(REDUCERS.get(self.op, self.op))
+        return op.cost if op else 3 * (self.op == "check")
+
+
+class Running(NamedTuple):
+    """A scan along the stage's last loop, whose variable `at` is."""
+
+    name: int
+    dtype: DType
+    op: str
+    at: Index
+    value: int
 
 
 class Fill(NamedTuple):
@@ -101,7 +120,7 @@ class Fold(NamedTuple):
     vector: Any = None  # a target's plan for running the last axis across lanes
 
 
-Statement: TypeAlias = Load | Store | ScalarValue | Position | Apply | Fill | Choose | Fold
+Statement: TypeAlias = Load | Store | ScalarValue | Position | Apply | Running | Fill | Choose | Fold
 
 
 class Block(NamedTuple):
@@ -116,6 +135,13 @@ class Stage(NamedTuple):
     @property
     def ranges(self) -> Ranges:
         return {variable: (0, extent - 1) for variable, extent in enumerate(self.loops)}
+
+    @property
+    def independent_loops(self) -> int:
+        """How many of the leading loops have iterations that can run in any order."""
+        if any(store.scatter for store in self.stores):
+            return 0
+        return len(self.loops) - any(isinstance(s, Running) for s in self.body.statements)
 
     @property
     def longest_fold(self) -> int:
@@ -161,7 +187,7 @@ def indices_of(statement: Statement) -> tuple[Index, ...]:
     match statement:
         case Load() | Store():
             return statement.at
-        case Position():
+        case Position() | Running():
             return (statement.at,)
         case Fill() | Choose():
             return tuple(condition.subject for condition in statement.conditions)
@@ -174,7 +200,7 @@ def with_indices(statement: Statement, change: Callable[[Index], Index]) -> Stat
     match statement:
         case Load() | Store():
             return statement._replace(at=tuple(map(change, statement.at)))
-        case Position():
+        case Position() | Running():
             return statement._replace(at=change(statement.at))
         case Fill() | Choose():
             changed = (Within(change(index), *limits) for index, *limits in statement.conditions)
@@ -192,6 +218,8 @@ def work(stage: Stage) -> float:
         if isinstance(statement, Load | Apply):
             cost = statement.cost if isinstance(statement, Apply) else 1
             total += trips * cost * statement.dtype.itemsize / 4
+        elif isinstance(statement, Running):
+            total += _SERIAL_STEP_COST
         elif isinstance(statement, Fold):
             total += trips * len(statement.ops) * math.prod(axis.block for axis in statement.axes)
     return total

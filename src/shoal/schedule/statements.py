@@ -1,9 +1,11 @@
 """Turns a draft's terms into a stage: statements in order, with sibling folds and guards joined."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from shoal.graph.node import Node
+from shoal.schedule.index import Atom, Index, atoms, of, rewrite
 from shoal.schedule.stage import (
     Apply,
     Block,
@@ -12,10 +14,13 @@ from shoal.schedule.stage import (
     Fold,
     Load,
     Position,
+    Running,
     ScalarValue,
     Stage,
     Statement,
     Store,
+    indices_of,
+    with_indices,
 )
 from shoal.schedule.terms import Draft, Term
 
@@ -24,11 +29,24 @@ _NESTING = ("choose", "fold")
 
 def build_stage(draft: Draft, numbers: Mapping[Node, int]) -> Stage:
     writer = _Writer(numbers)
-    body = writer.block([term.resolved() for _, _, term in draft.stores], 0)
+    values = [term.resolved() for _, _, term in draft.stores]
+    body = writer.block([*values, *(t for _, at, _ in draft.stores for t in _sources(at))], 0)
     stores = [
-        Store((name,), numbers[node], at) for (node, at, _), name in zip(draft.stores, body.results)
+        writer.named(Store((name,), numbers[node], at, draft.scatter))
+        for (node, at, _), name in zip(draft.stores, body.results)
     ]
     return Stage(draft.loops, Block((*body.statements, *stores)))
+
+
+def _sources(indices: Iterable[Index]) -> list[Term]:
+    """The terms that computed indices take their values from."""
+    return [atom.source.resolved() for index in indices for atom in atoms(index) if atom.source]
+
+
+def _indices(term: Term) -> Sequence[Index]:
+    if term.op in ("fill", "choose"):
+        return [condition.subject for condition in term.attr]
+    return term.at if term.op == "load" else (term.attr,) if term.op == "position" else ()
 
 
 class _Writer:
@@ -39,6 +57,17 @@ class _Writer:
 
     def name(self, term: Term) -> int:
         return self.names.setdefault(term.resolved(), len(self.names))
+
+    def named(self, statement: Statement) -> Statement:
+        """With names in place of the terms in its computed indices."""
+
+        def rename(term: Any) -> Index:
+            is_computed = isinstance(term, Atom) and term.source
+            return of(term._replace(source=self.name(term.source)) if is_computed else term)
+
+        if not _sources(indices_of(statement)):
+            return statement
+        return with_indices(statement, lambda index: rewrite(index, rename))
 
     def block(self, results: Sequence[Term], depth: int) -> Block:
         """Computes those of the results, and of what they need, that belong at this depth."""
@@ -58,7 +87,7 @@ class _Writer:
                 else:
                     statements.append(self.simple(term))
             statements += map(self.nested, siblings.values())
-        return Block(tuple(statements), tuple(map(self.name, results)))
+        return Block(tuple(map(self.named, statements)), tuple(map(self.name, results)))
 
     def in_order(self, results: Sequence[Term], depth: int) -> Iterator[Term]:
         """Depth first, which keeps few values live. Leaves out the terms of enclosing blocks."""
@@ -76,7 +105,7 @@ class _Writer:
     def needed_by(self, term: Term) -> list[Term]:
         """What must be computed before the term, in its own block or an enclosing one."""
         if term not in self.needs:
-            args = [arg.resolved() for arg in term.args]
+            args = [arg.resolved() for arg in term.args] + _sources(_indices(term))
             if term.op in _NESTING:
                 depth = len(term.path) + 1
                 inner = [need for t in self.in_order(args, depth) for need in self.needs[t]]
@@ -95,6 +124,8 @@ class _Writer:
                 return ScalarValue(name, term.dtype, *term.attr)
             case "position":
                 return Position(name, term.dtype, term.attr)
+            case "running":
+                return Running(name, term.dtype, term.attr[0], term.attr[1], args[0])
             case "fill":
                 return Fill(name, term.attr, *args)
         return Apply(name, term.dtype, term.attr[0], term.attr[1], args)

@@ -4,7 +4,7 @@ import heapq
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from shoal.graph.node import BUFFER, UPDATE, Node
+from shoal.graph.node import BUFFER, CONCAT, Node
 from shoal.schedule.grouping import Group
 
 
@@ -17,10 +17,10 @@ def read_from_memory(group: Group) -> set[int]:
 
 
 def overwritten(group: Group, nodes: Sequence[Node], numbers: dict[Node, int]) -> int | None:
-    """The base of the update that this group writes in place."""
+    """The base of the update or scatter that this group writes in place."""
     unit = group.seats[0].unit
     node = nodes[unit.writes[0]]
-    return numbers[node.args[0]] if unit.is_piece and node.kind == UPDATE else None
+    return numbers[node.args[0]] if unit.is_piece and node.kind != CONCAT else None
 
 
 def in_running_order(groups: Sequence[Group], bases: Sequence[int | None]) -> list[Group]:

@@ -106,16 +106,16 @@ def memory_layout(node: Node, buffer: int, is_reread: bool = False) -> _Layout:
 
 def single_sweep(stage: Stage, layouts: Mapping[int, _Layout], machine: Machine) -> Sweep:
     bound = _bind(stage, layouts, layouts, ())
-    loops = bound.stage.loops or (1,)
-    extents, inner = loops[:MAX_DEPTH], math.prod(loops[MAX_DEPTH:])
+    loops, depth = bound.stage.loops, min(MAX_DEPTH, bound.stage.independent_loops)
+    extents, inner = loops[:depth] or (1,), math.prod(loops[depth:])
     halo, each = (Reach(),) * len(extents), work(bound.stage)
     member = Member(halo, each * inner, 0, 0)
     inner *= bound.stage.longest_fold
     tile = choose_tiling(extents, [member], machine, machine.threads, inner).tile
-    only = bound._replace(extents=extents, halo=halo, scales=(1,) * len(extents))
+    only = bound._replace(extents=extents, halo=halo, scales=(1,) * depth)
     periodic = (False,) * len(extents)
     sweep = Sweep((only,), extents, tile, None, 1, periodic, 0, each * math.prod(loops))
-    return with_staged_transposes(sweep)
+    return with_staged_transposes(sweep) if depth == len(loops) else sweep
 
 
 def _scratch_sides(

@@ -39,6 +39,7 @@ class Draft:
     nodes: set[Node] = field(default_factory=set)
     size: int = 0  # of its code, in operations
     is_piece: bool = False  # it writes part of an array that is assembled in place
+    scatter: str | None = None  # as in `Store`
     merged_into: Draft | None = None
 
     def current(self) -> Draft:
@@ -60,7 +61,7 @@ class Term:
     path: Path
     at: tuple[Index, ...]
     dtype: DType
-    op: str = ""  # load, scalar, position, apply, fill, choose or fold
+    op: str = ""  # load, scalar, position, apply, running, fill, choose or fold
     attr: Any = None
     args: tuple[Term, ...] = ()
     same_as: Term | None = None

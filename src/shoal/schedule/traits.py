@@ -7,6 +7,7 @@ from shoal.graph import node as kinds
 from shoal.graph.node import Node
 
 _ENORMOUS_COST = 1000
+_INDIRECTION_COST = 6
 
 
 class Traits(NamedTuple):
@@ -27,7 +28,7 @@ def gather_traits(nodes: Sequence[Node]) -> dict[Node, Traits]:
 
 def traits_of(node: Node, known: dict[Node, Traits]) -> Traits:
     rank = len(node.shape)
-    if node.kind in (kinds.BUFFER, kinds.CALL):
+    if node.kind in (kinds.BUFFER, kinds.CALL, kinds.SCAN, kinds.SCATTER):
         is_strided = node.kind == kinds.BUFFER and node.attr.strides is not None
         return Traits(1, min(rank, 1) if is_strided else rank, frozenset(), node.size, False, False)
     args = [known[arg] for arg in dict.fromkeys(node.args)]
@@ -53,6 +54,8 @@ def _cost(node: Node, args: list[int]) -> int:
             return (1 + sum(args)) * node.args[0].size // max(1, node.size)
         case kinds.INDEX:
             return 1
+        case kinds.GATHER | kinds.CHECK:
+            return _INDIRECTION_COST + sum(args)
     return sum(args)
 
 
@@ -62,6 +65,8 @@ def _dense(node: Node, known: dict[Node, Traits]) -> int:
     match node.kind:
         case kinds.RESHAPE:
             return rank if inherited >= len(node.args[0].shape) else 1
+        case kinds.GATHER:
+            return min(rank, 1)
         case kinds.REINDEX:
             return _dense_through(node, inherited)
         case kinds.CONCAT:
@@ -94,7 +99,7 @@ def _dense_through(node: Node, inherited: int) -> int:
 
 
 def _seams(node: Node, known: dict[Node, Traits]) -> frozenset[int]:
-    if node.kind == kinds.RESHAPE:
+    if node.kind in (kinds.RESHAPE, kinds.GATHER):
         return frozenset()
     if node.kind == kinds.REINDEX:
         seams = known[node.args[0]].seams

@@ -23,7 +23,9 @@ _MAX_OPERANDS = 4
 def reads_transposed(stage: Stage) -> bool:
     """Whether an unbound stage should be a sweep of its own, whose tiles suit staging."""
     last = len(stage.loops) - 1
-    if last < 1 or min(stage.loops[-2:]) < _MIN_STRIDE or math.prod(stage.loops) < _MIN_ELEMENTS:
+    if last < 1 or stage.independent_loops <= last:
+        return False
+    if min(stage.loops[-2:]) < _MIN_STRIDE or math.prod(stage.loops) < _MIN_ELEMENTS:
         return False
     loads = [load.at for load in stage.body.statements if isinstance(load, Load) and load.at[1:]]
     return any(at[-1].coefficient(last - 1) and at[-2].coefficient(last) for at in loads)
@@ -33,7 +35,7 @@ def with_staged_transposes(sweep: Sweep) -> Sweep:
     (bound,) = sweep.passes
     loops, statements = bound.stage.loops, list(bound.stage.body.statements)
     last = len(loops) - 1
-    if len(loops) != len(sweep.extents) or math.prod(loops) < _MIN_ELEMENTS:
+    if math.prod(loops) < _MIN_ELEMENTS:
         return sweep
     found = {
         position: axis

@@ -3,7 +3,7 @@
 import itertools
 import math
 
-from shoal.graph.node import Node, Shape
+from shoal.graph.node import SCAN, Node, Shape
 from shoal.schedule.index import Index, of
 from shoal.schedule.traits import Traits
 
@@ -38,18 +38,26 @@ def unrolled_axes(shape: Shape, traits: Traits) -> set[int]:
     return axes
 
 
-def loop_nest(shape: Shape, traits: Traits) -> tuple[Shape, list[tuple[Index, ...]]]:
-    """A stage's loops, and the elements that one iteration computes."""
-    unrolled = unrolled_axes(shape, traits) if shape else set()
-    loops: list[int] = []
-    choices = []
-    for axis, extent in enumerate(shape):
-        if axis in unrolled:
-            choices.append([Index((), position) for position in range(extent)])
-        else:
-            choices.append([of(len(loops))])
-            loops.append(extent)
-    return tuple(loops), list(itertools.product(*choices))
+def loop_nest(node: Node, traits: Traits) -> tuple[Shape, list[tuple[Index, ...]]]:
+    """The loops of a stage that computes the node, and the elements that one iteration does."""
+    unrolled = unrolled_axes(node.shape, traits) if node.shape else set()
+    looped = [axis for axis in range(len(node.shape)) if axis not in unrolled]
+    if node.kind == SCAN:
+        looped = [*(axis for axis in looped if axis != node.attr.axis), node.attr.axis]
+    return _nest(node.shape, looped)
+
+
+def loops_in_order(shape: Shape) -> tuple[Shape, list[tuple[Index, ...]]]:
+    """Like `loop_nest`, but one element at a time, in C order."""
+    return _nest(shape, [axis for axis, extent in enumerate(shape) if extent > 1])
+
+
+def _nest(shape: Shape, looped: list[int]) -> tuple[Shape, list[tuple[Index, ...]]]:
+    choices = [
+        [of(looped.index(axis))] if axis in looped else [Index((), n) for n in range(extent)]
+        for axis, extent in enumerate(shape)
+    ]
+    return tuple(shape[axis] for axis in looped), list(itertools.product(*choices))
 
 
 def is_unrolled_reduction(node: Node, source: Traits) -> bool:

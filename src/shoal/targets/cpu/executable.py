@@ -8,16 +8,18 @@ from collections.abc import Callable, Sequence
 from itertools import starmap
 from typing import Any
 
+from numpy.linalg import LinAlgError
 from numpy.typing import NDArray
 
 from shoal.graph.capture import Graph
 from shoal.graph.constants import SLOT_BYTES
-from shoal.graph.node import CONSTANT, Buffer
+from shoal.graph.node import CHECK, CONSTANT, Buffer
 from shoal.schedule.plan import LibraryCall, Operand, Plan
 from shoal.targets import events
 from shoal.targets.cpu.linking import Job, Linker, kernel_name
 from shoal.targets.cpu.routine import Slots
 from shoal.targets.cpu.threads import ThreadPool
+from shoal.targets.failures import LateError, out_of_bounds
 from shoal.targets.host.library import run_call
 from shoal.targets.host.memory import PooledBuffer, size_class, strided_view
 from shoal.targets.interface import Executable
@@ -26,18 +28,25 @@ _address_of = operator.attrgetter("address")
 
 
 def slots_of(graph: Graph) -> Slots:
-    """Scalars come first, then buffers."""
     sizes = (2 if char == "D" else 1 for kind, _, _, _, char in graph.entries if kind == CONSTANT)
-    return Slots(0, sum(sizes))
+    checks = len(_checks(graph))
+    return Slots(checks, checks + sum(sizes))
+
+
+def _checks(graph: Graph) -> list[tuple[int, int]]:
+    """Each one's entry, and the length that it checks indices against."""
+    return [(n, entry[1]) for n, entry in enumerate(graph.entries) if entry[0] == CHECK]
 
 
 class CpuExecutable(Executable):
-    def __init__(self, plan: Plan, slots: Slots, pool: ThreadPool) -> None:
+    def __init__(self, graph: Graph, plan: Plan, pool: ThreadPool) -> None:
+        slots, self._checks = slots_of(graph), _checks(graph)
         self._plan, self._outputs, self._pool = plan, plan.outputs, pool
         self._linker = linker = Linker(slots, pool.threads)
         self._sizes = [(nbytes, size_class(nbytes)) for nbytes in plan.allocations]
         buffer_count = plan.input_count + len(plan.allocations)
-        layout = struct.Struct(f"={slots.buffers * SLOT_BYTES}s{buffer_count}Q")
+        statuses, scalars = slots.scalars * SLOT_BYTES, (slots.buffers - slots.scalars) * SLOT_BYTES
+        layout = struct.Struct(f"={statuses}x{scalars}s{buffer_count}Q")
         self._fill = layout.pack_into
         self._slots = (ctypes.c_int64 * (slots.buffers + buffer_count))()
         # Kernel by kernel for `profile`; otherwise all those between library calls at once.
@@ -65,19 +74,30 @@ class CpuExecutable(Executable):
         if events.open_logs:
             for kernel, step in zip(self._plan.kernels, self._kernels):
                 with events.timed("launch", kernel_name(kernel)):
-                    _call(step, buffers) if isinstance(step, LibraryCall) else step()
+                    self._call(step, buffers) if isinstance(step, LibraryCall) else step()
         else:
             for step in self._steps:
-                _call(step, buffers) if isinstance(step, LibraryCall) else step()
+                self._call(step, buffers) if isinstance(step, LibraryCall) else step()
+        if self._checks:
+            self._raise_if_out_of_bounds()
         return [*map(buffers.__getitem__, self._outputs)]
 
     def _native(self, jobs: Sequence[Job]) -> Callable[[], None]:
         addresses = self._pool.address, self._linker.program(jobs), ctypes.addressof(self._slots)
         return functools.partial(self._pool.run, *map(ctypes.c_void_p, addresses))
 
+    def _call(self, step: LibraryCall, buffers: Sequence[Any]) -> None:
+        def array(operand: Operand) -> NDArray[Any]:
+            return strided_view(buffers[operand.buffer], *operand[1:])
 
-def _call(step: LibraryCall, buffers: Sequence[Any]) -> None:
-    def array(operand: Operand) -> NDArray[Any]:
-        return strided_view(buffers[operand.buffer], *operand[1:])
+        self._raise_if_out_of_bounds()
+        try:
+            run_call(step.call, [array(operand) for operand in step.operands], array(step.result))
+        except LinAlgError as error:
+            (entry,) = next(kernel.entries for kernel in self._plan.kernels if kernel.steps is step)
+            raise LateError(entry, error) from None
 
-    run_call(step.call, [array(operand) for operand in step.operands], array(step.result))
+    def _raise_if_out_of_bounds(self) -> None:
+        for (entry, extent), index in zip(self._checks, self._slots):
+            if index:
+                raise LateError(entry, out_of_bounds(index, extent))

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from shoal.ir.printer import format_function
 from shoal.ir.program import Function
 from shoal.schedule.plan import Kernel, LibraryCall, Pass, Sweep
-from shoal.schedule.stage import Apply, Fold, walk
+from shoal.schedule.stage import Apply, Fold, Running, walk
 from shoal.targets import events
 from shoal.targets.cpu.code_cache import code_cache
 from shoal.targets.cpu.driver import Driver, lower_driver, sweep_table
@@ -90,7 +90,10 @@ def kernel_name(kernel: Kernel) -> str:
     for bound in (bound for sweep in kernel.steps for bound in sweep.passes):
         for statement, _, _ in walk(bound.stage.body, bound.stage.ranges):
             if isinstance(statement, Apply):
-                costs[statement.op] = costs.get(statement.op, 0) + statement.cost
+                op = "gather" if statement.op == "after" else statement.op
+                costs[op] = costs.get(op, 0) + statement.cost
+            elif isinstance(statement, Running):
+                costs[f"cum{statement.op}"] = math.inf
             elif isinstance(statement, Fold):
                 costs.update(dict.fromkeys(statement.ops, math.inf))
     return "_".join(sorted(costs, key=lambda op: -costs[op])[:_NAMED_OPERATIONS]) or "copy"

@@ -14,7 +14,7 @@ from shoal.ir.program import Function
 from shoal.ir.value import Value, select
 from shoal.schedule.grouping import MAX_DEPTH
 from shoal.schedule.plan import origin
-from shoal.schedule.stage import Block, Fold, Store
+from shoal.schedule.stage import Block, Fold, Running, Store
 from shoal.targets.cpu.llvm.memory import CACHE_LINE
 from shoal.targets.cpu.routine import Routine
 from shoal.targets.cpu.statements import Context, StatementWriter
@@ -65,10 +65,17 @@ class _LoopWriter:
     def serial(
         self, variable: int, start: Value, stop: Value, body: Block, context: Context
     ) -> None:
-        def iteration(index: Value) -> None:
-            self.nest(variable + 1, body, context.at(variable, _named(index, variable)))
+        is_last = variable + 1 == len(self.bounds)
+        scans = [s for s in body.statements if isinstance(s, Running)] if is_last else []
+        names = [scan.name for scan in scans]
+        initial = [Accumulator(scan.op, scan.dtype).neutral(self.builder) for scan in scans]
 
-        self.builder.loop(start, stop, 1, (), iteration)
+        def iteration(index: Value, *totals: Value) -> list[Value]:
+            context.values.update(zip(names, shaped_like(initial, totals)))
+            self.nest(variable + 1, body, context.at(variable, _named(index, variable)))
+            return parts_of([context.values[name] for name in names])
+
+        self.builder.loop(start, stop, 1, parts_of(initial), iteration)
 
     def segments(
         self,

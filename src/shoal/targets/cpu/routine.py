@@ -54,7 +54,7 @@ class Routine(NamedTuple):
 
 
 class Slots(NamedTuple):
-    """Where a plan's scalars and buffers start among the values that each run passes."""
+    """Where scalars and buffers start in a run's slots. First comes a status for each check."""
 
     scalars: int
     buffers: int
@@ -189,7 +189,9 @@ class _Table:
         )
 
     def atom(self, atom: Atom, ranges: Ranges) -> Atom:
-        kind, inner, n = atom
+        kind, inner, n, source = atom
+        if kind == "value":
+            return Atom(kind, Index(), 0, source)
         if kind in BOUNDARIES and kind != "edge":
             low, high = span(inner, ranges)
             kind += FAR if low <= -n or high > 2 * n - 2 else ""

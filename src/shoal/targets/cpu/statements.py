@@ -8,14 +8,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from shoal.graph import dtypes
 from shoal.graph.dtypes import INT64
+from shoal.graph.ops import REDUCERS
 from shoal.ir.accumulators import beats, literal, parts_of, shaped_like
 from shoal.ir.builder import Builder
 from shoal.ir.indices import atom_value
 from shoal.ir.operations import Complex, Number, apply, choose
 from shoal.ir.program import Lanes
-from shoal.ir.value import Value, fma
+from shoal.ir.value import Value, fma, select
 from shoal.schedule.index import Atom, Index, Within
 from shoal.schedule.stage import (
     Apply,
@@ -25,6 +28,7 @@ from shoal.schedule.stage import (
     Fold,
     Load,
     Position,
+    Running,
     ScalarValue,
     Store,
 )
@@ -32,7 +36,7 @@ from shoal.targets.cpu.interior import AT_START
 from shoal.targets.cpu.llvm.memory import CACHE_LINE
 from shoal.targets.cpu.routine import Parameter, Routine
 
-_OUTSIDE_ALL_LOOPS = -1
+_OUTSIDE_ALL_LOOPS, _INSIDE_ALL_LOOPS = -1, 1000
 # One or two streams do not fill a Zen 3 core's memory bandwidth unaided: this gains up to 20%.
 _PREFETCH_BYTES = 2048
 _MAX_PREFETCHED_ROWS = 4
@@ -92,7 +96,7 @@ class StatementWriter:
         for statement in block.statements:
             match statement:
                 case Apply():
-                    values[statement.name] = self.apply(statement, values)
+                    values[statement.name] = self.apply(statement, context)
                 case Load(name, dtype, place, (at,), (field, fields)):
                     size = 2 if dtype.kind == "c" else 1
                     parts = self.builder.read(*self.address(place, at, context), fields * size)
@@ -110,6 +114,10 @@ class StatementWriter:
                     values[name] = choose(
                         self.test(conditions, context), values[value], values[fill]
                     )
+                case Running(name, dtype, op, at, value):  # the loop has put the total in `name`
+                    total = apply(REDUCERS[op], (values[name], values[value]), dtype)
+                    is_first = self.index(at, context).eq(0)  # 1 * inf has a NaN part
+                    values[name] = choose(is_first, values[value], total) if dtype.kind == "c" else total
                 case Choose():
                     values.update(zip(statement.names, self.choice(statement, context)))
                 case Fold():
@@ -126,6 +134,7 @@ class StatementWriter:
             for load in block.statements
             if isinstance(load, Load) and not self.routine.pointers[load.array].in_scratch
             if load.at[0].coefficient(context.lane_variable) == load.record[1]
+            if _INSIDE_ALL_LOOPS not in (_depth(term) for term, _ in load.at[0].terms)
         }
         for load in rows.values() if len(rows) <= _MAX_PREFETCHED_ROWS else ():
             pointer, index = self.address(load.array, load.at[0], context)
@@ -133,17 +142,33 @@ class StatementWriter:
             for ahead in range(_PREFETCH_BYTES, _PREFETCH_BYTES + nbytes, CACHE_LINE):
                 self.builder.effect("prefetch", pointer, index + ahead // pointer.dtype.itemsize)
 
-    def apply(self, statement: Apply, values: dict[int, Number]) -> Number:
-        name, dtype, op, is_fast, args = statement
+    def apply(self, statement: Apply, context: Context) -> Number:
+        (name, dtype, op, is_fast, args), values = statement, context.values
         operands = [values[arg] for arg in args]
         if op in ("argmin", "argmax"):
             return beats(op, *operands)
+        if op == "after":
+            return operands[0]
+        if op == "check":
+            return self.checked(context, *parts_of(operands))
         if is_fast and dtype.kind == "f":
             if op in ("multiply", "square"):
                 self.products[name] = (args[0], args[-1])
             elif op in ("add", "subtract") and not self.products.keys().isdisjoint(args):
                 return self.contracted(op, args, values)
         return apply(op, operands, dtype, is_fast)
+
+    def checked(self, context: Context, index: Value, extent: Value, status: Value) -> Value:
+        """A bad index goes to its status slot, and 0, which never is one, takes its place."""
+        position = select(index < 0, index + extent, index)
+        is_bad = (position < 0) | (position >= extent)
+
+        def report() -> None:
+            worst = select(is_bad, index, np.iinfo(INT64).min)
+            self.builder.store(self.slots, status, self.builder.across("max", worst) if context.lanes else index)
+
+        self.builder.branch(is_bad, report)
+        return select(is_bad, 0, position)
 
     def contracted(self, op: str, args: tuple[int, ...], values: dict[int, Number]) -> Value:
         side = 0 if args[0] in self.products else 1
@@ -168,6 +193,11 @@ class StatementWriter:
     def store(self, store: Store, context: Context) -> None:
         builder, parts = self.builder, parts_of([context.values[name] for name in store.values])
         pointer, index = self.address(store.array, store.at[0], context)
+        if store.scatter and store.scatter != "set":
+            new = context.values[store.values[0]]
+            (old,) = shaped_like([new], builder.load(pointer, index, len(parts)))
+            dtype = self.routine.pointers[store.array].dtype
+            parts = parts_of([apply(store.scatter, (old, new), dtype)])
         is_cached = self.routine.pointers[store.array].is_cached
         if not is_cached or not self.fills_lines(store, context):
             return builder.store(pointer, index, *parts)
@@ -220,6 +250,8 @@ class StatementWriter:
             return self.integer(term)
         if not isinstance(term, Atom):
             return context.variables[term]
+        if term.kind == "value":
+            return parts_of([context.values[term.source]])[0]
         if term.kind == AT_START:
             assert context.lane_variable is not None and context.segment_start is not None
             return self.index(term.inner, context.at(context.lane_variable, context.segment_start))
@@ -235,6 +267,8 @@ class StatementWriter:
 
 def _depth(term: Any) -> int:
     """The innermost loop that the term varies in."""
+    if isinstance(term, Atom) and term.kind == "value":
+        return _INSIDE_ALL_LOOPS
     if isinstance(term, Atom):
         return max(_depth(inner) for inner, _ in term.inner.terms)
     return _OUTSIDE_ALL_LOOPS if isinstance(term, Parameter) else max(term, _OUTSIDE_ALL_LOOPS)

@@ -44,7 +44,7 @@ class CpuTarget(HostTarget):
         return ThreadPool(self.threads)
 
     def prepare(self, graph: Graph) -> Executable:
-        return CpuExecutable(schedule(graph, self._machine), slots_of(graph), self._pool)
+        return CpuExecutable(graph, schedule(graph, self._machine), self._pool)
 
     def outline(self, graph: Graph) -> list[KernelOutline]:
         return [

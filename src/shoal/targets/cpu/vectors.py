@@ -58,8 +58,10 @@ def vectorise(stage: Stage, vector_bytes: int) -> tuple[Block, Vector | None]:
     )
     best_cost, body = chooser.inside_folds(stage.body, ranges)
     best = None
-    for variable in reversed(range(len(stage.loops))):
+    for variable in reversed(range(stage.independent_loops)):
         cost, vector = chooser.along(stage.body, variable, stage.loops[variable], ranges)
+        if vector and stage.independent_loops < len(stage.loops):
+            vector = vector if chooser.is_ideal(vector, ranges) else None
         if vector and (cost < best_cost or (best is None and body is stage.body)):
             best_cost, best = cost, vector
         if best and variable == len(stage.loops) - 1 and chooser.is_ideal(best, ranges):
