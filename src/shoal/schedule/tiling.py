@@ -20,6 +20,7 @@ _MIN_SIDE = 8
 _ELEMENTS_PER_STEP = 4096  # enough to hide the call into a stage
 _CALL_COST = 1500  # in float32 operations: 60 cycles
 _ROW_COST_IN_CALLS = 0.5  # of starting and ending a stage's loop along a row
+_SHORT_CHAIN = 4  # passes; at 13,000 columns, whole rows make a blur or Harris 20% faster
 _TASKS_PER_THREAD = 4
 _HALOS_PER_STRIP = 32  # a strip this tall repeats 3% of its work
 # Waking a thread costs a few microseconds, which is about this many float32 operations.
@@ -84,7 +85,7 @@ def choose_tiling(
         ):
             break
         taller = tiler.tiling(ring_rows(history, best.rows_per_step + 1) - history)
-        if taller.overhead > best.overhead or taller.scratch_bytes > machine.cache_bytes:
+        if taller.overhead > best.overhead or taller.scratch_bytes > tiler.budget:
             break
         best = taller
     return best
@@ -104,6 +105,10 @@ class _Tiler:
             sums[1] += nbytes
         self.widths = [max(widths) for widths in zip(*(halo for halo, _ in self.kinds))]
         self.work = sum(work for work, _ in self.kinds.values())
+        # Scratch that spills to the shared cache costs less than cutting a short chain's rows, or
+        # than the halos of small tiles in three dimensions.
+        may_spill = self.passes <= _SHORT_CHAIN or sum(map(bool, self.widths)) > 2
+        self.budget = min(machine.cache_bytes * (3 if may_spill else 1), MAX_SCRATCH_BYTES // 2)
         self.threads = min(threads, self.work * math.prod(extents) / WORK_PER_TASK)
 
     def tiling(self, rows: int) -> Tiling:
@@ -122,7 +127,7 @@ class _Tiler:
             least = [max(_MIN_SIDE, halos * width) for width in widths]
             if self.sliding is not None:
                 least[self.sliding] = tile[self.sliding]
-            fit(least, machine.cache_bytes)
+            fit(least, self.budget)
         _share_out(tile, self.extents, widths, inner, self.threads)
         nbytes, overhead = self.footprint(tile, rows), self.overhead(tile, rows)
         return Tiling(tuple(tile), self.sliding, rows, nbytes, overhead)
