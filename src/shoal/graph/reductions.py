@@ -37,7 +37,11 @@ def reduce(op: str, source: Node, axes: Collection[int]) -> Node:
     if shape == source.shape and (op != "sum" or source.dtype.kind not in "fc"):
         return source  # but a float sum starts from 0.0, which turns -0.0 into 0.0
     inner = source.args
-    if inner and source.kind is REINDEX and (order := _order(source.attr, inner[0].shape, source.shape)):
+    if (
+        inner
+        and source.kind is REINDEX
+        and (order := _order(source.attr, inner[0].shape, source.shape))
+    ):
         # Blocks and lanes are chosen for axes that lie in memory in the order they are listed.
         return layout.transpose(reduce(op, inner[0], [order[axis] for axis in axes]), order)
     return Node(REDUCE, reduction, (source,), shape, source.dtype)

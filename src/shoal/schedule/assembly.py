@@ -16,7 +16,7 @@ _MAX_PLANES = 32
 
 
 def updates_in_place(nodes: Sequence[Node], donated: Collection[int]) -> set[Node]:
-    """Scatters, strided updates, and runs of small ones that are long or start from a donated input."""
+    """Scatters, strided updates, and runs of small ones that are long or have a donated base."""
     chosen = {n for n in nodes if n.kind == UPDATE and any(step > 1 for _, step in n.attr)}
     chosen.update(node for node in nodes if node.kind == SCATTER)
     runs: dict[Node, int] = {}

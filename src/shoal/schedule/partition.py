@@ -149,7 +149,10 @@ class _Cutter:
             self.require(node.args[0], "it is reshaped across axes that are not contiguous", 0)
         if node.kind == kinds.SCAN and len(node.shape) > 1:
             source = node.args[0]
-            if self.traits[source].cost > _MAX_SIZE_BESIDE_SCAN and node.attr.axis == len(node.shape) - 1:
+            if (
+                self.traits[source].cost > _MAX_SIZE_BESIDE_SCAN
+                and node.attr.axis == len(node.shape) - 1
+            ):
                 self.required.setdefault(source, ("a scan would compute it without vectors", 0))
         for term in terms:
             term.draft.nodes.add(node)
@@ -198,7 +201,9 @@ class _Cutter:
         loops, elements = loop_nest(node, self.traits[node])
         hosts = (
             draft
-            for draft in (self.result.drafts[-_MAX_STORES:] if level == 0 and node.kind != kinds.SCAN else ())
+            for draft in (
+                self.result.drafts[-_MAX_STORES:] if level == 0 and node.kind != kinds.SCAN else ()
+            )
             if (draft.level, draft.loops, draft.is_piece, draft.merged_into)
             == (0, loops, False, None)
             if len(draft.stores) < _MAX_UNRELATED_STORES and draft.size < MAX_STAGE_SIZE // 2

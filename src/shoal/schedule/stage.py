@@ -120,7 +120,9 @@ class Fold(NamedTuple):
     vector: Any = None  # a target's plan for running the last axis across lanes
 
 
-Statement: TypeAlias = Load | Store | ScalarValue | Position | Apply | Running | Fill | Choose | Fold
+Statement: TypeAlias = (
+    Load | Store | ScalarValue | Position | Apply | Running | Fill | Choose | Fold
+)
 
 
 class Block(NamedTuple):

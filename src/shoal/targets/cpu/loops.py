@@ -22,7 +22,7 @@ from shoal.targets.cpu.vectors import Vector
 
 BOX_START, BOX_STOP, BOX_ORIGIN, BOX_FIELDS = 0, 1, 2, 3
 # Terms that a lane adds up before it passes their sum on. NumPy's pairwise sum uses 16.
-_TERMS_PER_CHUNK = 16
+_TERMS_PER_CHUNK = 32
 _MIN_ALIGNED_ITERATIONS = 8  # aligning a loop adds one
 _LOOP_NAMES = "ijklmn"
 
@@ -121,7 +121,9 @@ class _LoopWriter:
             def iteration(aligned: Value) -> None:
                 first = aligned.max(start).min(stop - items)
                 if variable + 1 == len(self.bounds):
-                    self.statements.prefetch(vector.block, context.at(variable, first))
+                    self.statements.prefetch(
+                        vector.block, context.at(variable, first), variable > 0
+                    )
                 inside = context.at(variable, _named(first + lane.named("lane"), variable))
                 self.nest(variable + 1, vector.block, replace(inside, vector_start=first))
 
@@ -203,10 +205,11 @@ class _FoldWriter:
         variable, lanes, block, _ = self.fold.vector
         context = replace(context, lane_variable=variable, lanes=lanes, segment_start=start)
         initial = [each.start(self.builder) for each in self.totals]
+        is_repeated = variable > 0 and not self.fold.axes[-1].which.terms
 
         def item(lane: Value) -> list[Value]:
             def iteration(first: Value, states: States) -> States:
-                self.statements.prefetch(block, context.at(variable, first))
+                self.statements.prefetch(block, context.at(variable, first), is_repeated)
                 index = _named(first + lane.named("lane"), variable)
                 return self.step(self.narrow, states, block, context.at(variable, index))
 

@@ -117,7 +117,9 @@ class StatementWriter:
                 case Running(name, dtype, op, at, value):  # the loop has put the total in `name`
                     total = apply(REDUCERS[op], (values[name], values[value]), dtype)
                     is_first = self.index(at, context).eq(0)  # 1 * inf has a NaN part
-                    values[name] = choose(is_first, values[value], total) if dtype.kind == "c" else total
+                    values[name] = (
+                        choose(is_first, values[value], total) if dtype.kind == "c" else total
+                    )
                 case Choose():
                     values.update(zip(statement.names, self.choice(statement, context)))
                 case Fold():
@@ -126,8 +128,11 @@ class StatementWriter:
                     self.store(statement, context)
         return [values[name] for name in block.results]
 
-    def prefetch(self, block: Block, context: Context) -> None:
-        """Asks early for each row of memory that a vector loop walks. `context` is at lane 0."""
+    def prefetch(self, block: Block, context: Context, is_repeated: bool) -> None:
+        """Asks early for each row of memory that a vector loop walks. `context` is at lane 0.
+
+        `is_repeated` says that the loop covers the same range again and again.
+        """
         assert context.lanes and context.lane_variable is not None
         rows = {
             (load.array, load.at[0].terms[1:]): load
@@ -136,10 +141,17 @@ class StatementWriter:
             if load.at[0].coefficient(context.lane_variable) == load.record[1]
             if _INSIDE_ALL_LOOPS not in (_depth(term) for term, _ in load.at[0].terms)
         }
+        above = context.lane_variable - 1
+        is_tiled = 0 <= above < len(self.routine.scales) - 1
+        if is_tiled := is_tiled and any(pointer.in_scratch for pointer in self.routine.pointers):
+            context = context.at(above, context.variables[above] + 1)  # the tile's next row
         for load in rows.values() if len(rows) <= _MAX_PREFETCHED_ROWS else ():
+            if is_repeated and len(load.at[0].terms) == 2:
+                continue  # every row reads the same elements, so they are in the cache
             pointer, index = self.address(load.array, load.at[0], context)
+            first = 0 if is_tiled else _PREFETCH_BYTES
             nbytes = context.lanes.items * load.record[1] * load.dtype.itemsize
-            for ahead in range(_PREFETCH_BYTES, _PREFETCH_BYTES + nbytes, CACHE_LINE):
+            for ahead in range(first, first + nbytes, CACHE_LINE):
                 self.builder.effect("prefetch", pointer, index + ahead // pointer.dtype.itemsize)
 
     def apply(self, statement: Apply, context: Context) -> Number:
@@ -165,7 +177,9 @@ class StatementWriter:
 
         def report() -> None:
             worst = select(is_bad, index, np.iinfo(INT64).min)
-            self.builder.store(self.slots, status, self.builder.across("max", worst) if context.lanes else index)
+            self.builder.store(
+                self.slots, status, self.builder.across("max", worst) if context.lanes else index
+            )
 
         self.builder.branch(is_bad, report)
         return select(is_bad, 0, position)

@@ -39,6 +39,7 @@ _LONG_LOOP_IN_GROUPS = 4  # of lanes; what is left over at its end no longer mat
 # Vectors in flight hide latency, until there are too few registers. By operations in the body.
 _VECTORS_BY_SIZE = ((160, 4), (600, 2))
 _MAX_REGISTERS_PER_VALUE = 8
+_MAX_STATE_REGISTERS = 8
 # A scattered access is written out lane by lane, and 3,000 of those take LLVM six seconds.
 _MAX_SCATTERED_ELEMENTS = 256
 
@@ -74,12 +75,12 @@ class _Chooser(NamedTuple):
     is_tuned: bool
 
     def along(
-        self, block: Block, variable: int, extent: int, ranges: Ranges, is_fold: bool = False
+        self, block: Block, variable: int, extent: int, ranges: Ranges, states: int = 0
     ) -> tuple[float, Vector | None]:
         if _numbers_blocks(block, variable, ranges):
             return math.inf, None
         interior = interior_of(block, variable, ranges)
-        lanes = self.lanes(interior, extent, ranges, is_fold)
+        lanes = self.lanes(interior, extent, ranges, states)
         if lanes is None:
             return math.inf, None
         statements = list(self.weighted(interior.block, ranges))
@@ -126,7 +127,8 @@ class _Chooser(NamedTuple):
         trips = math.prod(axis.block for axis in fold.axes) if self.is_tuned else _NOMINAL_EXTENT
         serial_cost, body = self.inside_folds(fold.body, ranges)
         if all(combines_across_lanes(op, types[0]) for op, types in zip(fold.ops, fold.dtypes)):
-            cost, vector = self.along(fold.body, last.variable, last.block, ranges, is_fold=True)
+            states = sum(map(len, fold.dtypes))
+            cost, vector = self.along(fold.body, last.variable, last.block, ranges, states)
             # Free when it is long: lanes along a fold also make a float sum more accurate.
             is_short = self.is_tuned and last.block < _COMBINING_LANES
             cost = cost + _COMBINING_LANES / last.block if is_short else cost / 2
@@ -134,7 +136,8 @@ class _Chooser(NamedTuple):
                 return trips * cost, fold._replace(vector=vector)
         return trips * serial_cost, fold if body is fold.body else fold._replace(body=body)
 
-    def lanes(self, interior: Interior, extent: int, ranges: Ranges, is_fold: bool) -> Lanes | None:
+    def lanes(self, interior: Interior, extent: int, ranges: Ranges, states: int) -> Lanes | None:
+        """`states` is how many values a fold carries from one iteration to the next."""
         sizes: Counter[int] = Counter()
         for statement, _, _ in walk(interior.block, ranges):
             if isinstance(statement, Load | Apply) and statement.dtype is not dtypes.BOOL:
@@ -145,12 +148,14 @@ class _Chooser(NamedTuple):
         per_vector = self.vector_bytes // commonest
         items = per_vector * next((n for most, n in _VECTORS_BY_SIZE if sizes.total() <= most), 1)
         items = min(items, _MAX_REGISTERS_PER_VALUE * self.vector_bytes // max(sizes, default=8))
+        while items > per_vector and items // per_vector * states > _MAX_STATE_REGISTERS:
+            items //= 2
         if self.is_tuned:
             lengths = [s.stop - s.start for s in interior.segments or () if s.is_vector]
             extent = min(extent, max(lengths, default=0 if interior.segments else extent))
             # A fold finishes in scalar code, and a loop by repeating part of a vector.
             while per_vector < items and extent < _LONG_LOOP_IN_GROUPS * items:
-                if (extent if is_fold else -extent) % items <= extent // 8:
+                if (extent if states else -extent) % items <= extent // 8:
                     break
                 items //= 2
             while items > extent:

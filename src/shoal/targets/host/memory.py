@@ -136,20 +136,23 @@ class BorrowedBuffer(HostBuffer):
     __slots__ = ("_array", "strides")
     is_borrowed = True
 
-    def __init__(self, array: NDArray[Any]) -> None:
-        self._array = array
-        self.strides = None
-        try:  # three times as quick as `ctypes.data`, but only for dense, writable arrays
-            self.address = ctypes.addressof(_from_buffer(array))
-        except (TypeError, ValueError):
-            self.address = array.ctypes.data
-            if not array.flags.c_contiguous:
-                self.strides = tuple(stride // array.itemsize for stride in array.strides)
+    def __init__(self, array: NDArray[Any], address: int, strides: Shape | None) -> None:
+        self._array, self.address, self.strides = array, address, strides
 
 
-def can_borrow(array: NDArray[Any]) -> bool:
-    is_regular = array.flags.c_contiguous or not any(s % array.itemsize for s in array.strides)
-    return is_regular and array.dtype.isnative
+def borrowed(array: NDArray[Any]) -> BorrowedBuffer | None:
+    """None if kernels cannot read the array as it is."""
+    if not array.dtype.isnative:
+        return None
+    try:  # three times as quick as `ctypes.data`, but only for dense, writable arrays
+        return BorrowedBuffer(array, ctypes.addressof(_from_buffer(array)), None)
+    except (TypeError, ValueError):
+        if array.flags.c_contiguous:
+            return BorrowedBuffer(array, array.ctypes.data, None)
+    if any(stride % array.itemsize for stride in array.strides):
+        return None
+    strides = tuple(stride // array.itemsize for stride in array.strides)
+    return BorrowedBuffer(array, array.ctypes.data, strides)
 
 
 def copy_of(array: NDArray[Any]) -> PooledBuffer:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from shoal.graph.node import Buffer
 from shoal.targets import events
 from shoal.targets.host.limits import usable_memory
-from shoal.targets.host.memory import BorrowedBuffer, HostBuffer, can_borrow, copy_of
+from shoal.targets.host.memory import HostBuffer, borrowed, copy_of
 from shoal.targets.interface import Target
 
 
@@ -24,7 +24,7 @@ class HostTarget(Target):
         return isinstance(buffer, HostBuffer)
 
     def upload(self, array: NDArray[Any], borrow: bool = False) -> Buffer:
-        if borrow and can_borrow(array):
-            return BorrowedBuffer(array)
+        if borrow and (buffer := borrowed(array)):
+            return buffer
         with events.timed("copy", f"to {self.name}", array.nbytes):
             return copy_of(array)
