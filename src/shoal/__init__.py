@@ -27,6 +27,7 @@ from numpy import (
 )
 
 from shoal.array.boundaries import pad, roll, shift
+from shoal.array.compaction import argwhere, flatnonzero, nonzero
 from shoal.array.creation import (
     array,
     asarray,
@@ -40,6 +41,7 @@ from shoal.array.creation import (
     zeros_like,
 )
 from shoal.array.data_types import astype, can_cast, finfo, iinfo, isdtype, result_type
+from shoal.array.differences import diff, gradient
 from shoal.array.elementwise import clip, fma, imag, positive, real, round, where
 from shoal.array.evaluation import evaluate, explain, to_numpy
 from shoal.array.grids import arange, eye, indices, linspace, meshgrid, tril, triu
@@ -61,6 +63,9 @@ from shoal.array.reductions import (
     sum,
     var,
 )
+from shoal.array.scans import cumprod, cumsum, cumulative_prod, cumulative_sum
+from shoal.array.searching import interp, searchsorted
+from shoal.array.sets import isin, unique, unique_all, unique_counts, unique_inverse, unique_values
 from shoal.array.shaping import (
     broadcast_arrays,
     broadcast_to,
@@ -75,6 +80,7 @@ from shoal.array.shaping import (
     unstack,
 )
 from shoal.array.sorting import argsort, sort
+from shoal.array.taking import put_along_axis, take, take_along_axis
 from shoal.array.ufuncs import (
     abs,
     acos,
@@ -142,6 +148,7 @@ from shoal.array.ufuncs import (
     tanh,
     trunc,
 )
+from shoal.array.windows import sliding_window_view
 from shoal.errors import KernelError, ShoalError, TargetUnavailableError, UnsupportedError
 from shoal.runtime.profiling import profile
 from shoal.targets.interface import Target
@@ -168,6 +175,7 @@ __all__ = [
     "argmax",
     "argmin",
     "argsort",
+    "argwhere",
     "array",
     "asarray",
     "asin",
@@ -198,6 +206,11 @@ __all__ = [
     "cos",
     "cosh",
     "count_nonzero",
+    "cumprod",
+    "cumsum",
+    "cumulative_prod",
+    "cumulative_sum",
+    "diff",
     "divide",
     "e",
     "empty",
@@ -212,6 +225,7 @@ __all__ = [
     "eye",
     "fast_math",
     "finfo",
+    "flatnonzero",
     "flip",
     "float32",
     "float64",
@@ -221,6 +235,7 @@ __all__ = [
     "fmod",
     "full",
     "full_like",
+    "gradient",
     "greater",
     "greater_equal",
     "hypot",
@@ -232,8 +247,10 @@ __all__ = [
     "int16",
     "int32",
     "int64",
+    "interp",
     "isdtype",
     "isfinite",
+    "isin",
     "isinf",
     "isnan",
     "jit",
@@ -264,6 +281,7 @@ __all__ = [
     "negative",
     "newaxis",
     "nextafter",
+    "nonzero",
     "not_equal",
     "ones",
     "ones_like",
@@ -276,6 +294,7 @@ __all__ = [
     "pow",
     "prod",
     "profile",
+    "put_along_axis",
     "real",
     "reciprocal",
     "remainder",
@@ -284,11 +303,13 @@ __all__ = [
     "result_type",
     "roll",
     "round",
+    "searchsorted",
     "shift",
     "sign",
     "signbit",
     "sin",
     "sinh",
+    "sliding_window_view",
     "sort",
     "sqrt",
     "square",
@@ -298,6 +319,8 @@ __all__ = [
     "subtract",
     "sum",
     "swapaxes",
+    "take",
+    "take_along_axis",
     "tan",
     "tanh",
     "target",
@@ -311,6 +334,11 @@ __all__ = [
     "uint16",
     "uint32",
     "uint64",
+    "unique",
+    "unique_all",
+    "unique_counts",
+    "unique_inverse",
+    "unique_values",
     "unstack",
     "var",
     "where",

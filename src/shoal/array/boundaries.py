@@ -1,4 +1,7 @@
-"""`shift`, `roll` and `pad`: reads that leave the array. Each is one reindex with a mode."""
+"""`shift`, `roll` and `pad`: reads that leave the array. Each is one reindex with a mode.
+
+The exception is a shift by an amount that is itself an array, which is a gather.
+"""
 
 import functools
 from typing import Any
@@ -6,12 +9,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shoal.array import operands
-from shoal.array.arguments import Axes, ShapeLike, distinct_axes, integers, is_sequence, one_axis
+from shoal.array import computed_shifts, operands
+from shoal.array.arguments import (
+    Axes,
+    ShapeLike,
+    distinct_axes,
+    integer,
+    integers,
+    is_sequence,
+    one_axis,
+)
 from shoal.array.handle import Array, node_of, wrap
 from shoal.graph import layout
+from shoal.graph.constants import constant
+from shoal.graph.dtypes import INT64
 from shoal.graph.layout import ALONG
-from shoal.graph.node import REINDEX, Axis, Node, Shape
+from shoal.graph.node import CONSTANT, REINDEX, Axis, Node, Shape
 
 MODES = ("edge", "wrap", "reflect", "symmetric", "constant")
 
@@ -27,7 +40,8 @@ def shift(
     """`result[i] = x[i - shift]`: the elements move as in `roll`, and `mode` says what moves in.
 
     The modes are those of `np.pad`: edge, wrap, reflect, symmetric, and constant, which uses
-    `fill`. With `axis=None`, `shift` has one entry for each axis.
+    `fill`. With `axis=None`, `shift` has one entry for each axis. An amount may be a 0-d array,
+    which is not evaluated.
 
     >>> import shoal as sh
     >>> sh.shift([1, 2, 3, 4], 1)
@@ -39,20 +53,23 @@ def shift(
         x = operands.as_array("shift", x)
     node = x._node or x._view.read()
     if type(shift) is not int or type(axis) is not int:
+        if _is_computed(shift):
+            return _shift_by_arrays("shift", x, shift, axis, mode, fill)
         shift, axis = _plain("shift", shift, axis)
     axes = _shifted_axes("shift", node.shape, shift, axis, mode)
     if mode == "constant":
         outside = _fill("shift", "fill", x, fill)
         return wrap(layout.reindex(node, node.shape, axes, outside) if axes else node, x._target)
-    if not _is_default_fill(fill):
-        raise ValueError(f'shift: mode="{mode}" does not use fill; pass mode="constant"')
+    if type(fill) is not int or fill:
+        _refuse_fill(mode, fill)
     return wrap(Node(REINDEX, axes, (node,), node.shape, node.dtype) if axes else node, x._target)
 
 
 def roll(x: ArrayLike, /, shift: ShapeLike, axis: Axes = None) -> Array:
     """Moves the elements along axes; those that leave at one end return at the other.
 
-    With `axis=None` they move through the flattened array.
+    With `axis=None` they move through the flattened array. An amount may be a 0-d array, which is
+    not evaluated.
 
     >>> import shoal as sh
     >>> sh.roll(sh.arange(4), 1)
@@ -61,11 +78,13 @@ def roll(x: ArrayLike, /, shift: ShapeLike, axis: Axes = None) -> Array:
     if type(x) is not Array:
         x = operands.as_array("roll", x)
     node = x._node or x._view.read()
-    if type(shift) is not int or type(axis) is not int:
-        shift, axis = _plain("roll", shift, axis)
     if axis is None:
         flat = wrap(layout.reshape(node, (node.size,)), x._target)
         return wrap(layout.reshape(node_of(roll(flat, shift, 0)), node.shape), x._target)
+    if type(shift) is not int or type(axis) is not int:
+        if _is_computed(shift):
+            return _shift_by_arrays("roll", x, shift, axis, "wrap", 0)
+        shift, axis = _plain("roll", shift, axis)
     axes = _shifted_axes("roll", node.shape, shift, axis, "wrap")
     return wrap(Node(REINDEX, axes, (node,), node.shape, node.dtype) if axes else node, x._target)
 
@@ -80,7 +99,19 @@ def _plain(name: str, shift: Any, axis: Any) -> tuple[Any, Any]:
 def _shifted_axes(name: str, shape: Shape, shift: Any, axis: Any, mode: str) -> tuple[Axis, ...]:
     """The attr of a shift's reindex, or nothing if no element moves."""
     _check_mode(name, mode)
-    amounts = integers(name, "shift", shift)
+    pairs = _paired(name, shape, integers(name, "shift", shift), axis)
+    if 0 in shape:
+        return ()
+    offsets = [0] * len(shape)
+    for number, amount in pairs:
+        offsets[number] -= amount
+    offsets = [_smallest_offset(offset, extent, mode) for offset, extent in zip(offsets, shape)]
+    moved = [Axis(((a, 1),), at, mode) if at else ALONG[a] for a, at in enumerate(offsets)]
+    return tuple(moved) if any(offsets) else ()
+
+
+def _paired(name: str, shape: Shape, amounts: tuple[Any, ...], axis: Any) -> list[tuple[int, Any]]:
+    """Each axis that is to move, with its amount."""
     if axis is None and len(amounts) != len(shape):
         raise ValueError(
             f"{name}: {len(amounts)} offset{'s' * (len(amounts) != 1)} for an array of shape "
@@ -94,14 +125,33 @@ def _shifted_axes(name: str, shape: Shape, shift: Any, axis: Any, mode: str) -> 
     amounts *= len(axes) if len(amounts) == 1 else 1
     if len(amounts) != len(axes):
         raise ValueError(f"{name}: {len(amounts)} offsets for {len(axes)} axes; give one per axis")
-    if 0 in shape:
-        return ()
-    offsets = [0] * len(shape)
-    for number, amount in zip(axes, amounts):
-        offsets[number] -= amount
-    offsets = [_smallest_offset(offset, extent, mode) for offset, extent in zip(offsets, shape)]
-    moved = [Axis(((a, 1),), at, mode) if at else ALONG[a] for a, at in enumerate(offsets)]
-    return tuple(moved) if any(offsets) else ()
+    return list(zip(axes, amounts))
+
+
+def _is_computed(shift: Any) -> bool:
+    return any(node_of(amount).kind is not CONSTANT for amount in operands.arrays_within(shift))
+
+
+def _shift_by_arrays(name: str, x: Array, shift: Any, axis: Any, mode: str, fill: Any) -> Array:
+    _check_mode(name, mode)
+    target = operands.shared_target(name, (x, shift))
+    amounts, pairs = tuple(shift) if is_sequence(shift) else (shift,), []
+    for number, amount in _paired(name, x.shape, amounts, axis):
+        if not isinstance(amount, Array):
+            offset = _smallest_offset(integer(name, "shift", amount), x.shape[number] or 1, mode)
+            pairs.append((number, constant(offset, INT64)))
+        elif amount.dtype.kind in "iu" and not amount.ndim:
+            pairs.append((number, node_of(amount)))
+        else:
+            raise TypeError(
+                f"{name}: an amount must be one integer, not {amount.dtype} of shape {amount.shape}"
+            )
+    outside = None
+    if mode == "constant":
+        outside = _fill(name, "fill", x, fill)
+    else:
+        _refuse_fill(mode, fill)
+    return wrap(computed_shifts.shifted(node_of(x), pairs, mode, outside), target)
 
 
 def _smallest_offset(offset: int, extent: int, mode: str) -> int:
@@ -111,7 +161,7 @@ def _smallest_offset(offset: int, extent: int, mode: str) -> int:
         return max(-limit, min(limit, offset))
     if extent == 1:
         return 0
-    period = {"wrap": extent, "reflect": 2 * extent - 2, "symmetric": 2 * extent}[mode]
+    period = computed_shifts.period_of(mode, extent)
     return offset if 2 * abs(offset) <= period else (offset + period // 2) % period - period // 2
 
 
@@ -204,6 +254,11 @@ def _fill(name: str, what: str, x: Array, value: Any) -> Node:
 
 def _is_default_fill(value: Any) -> bool:
     return type(value) in operands.PYTHON_SCALARS and not value
+
+
+def _refuse_fill(mode: str, fill: Any) -> None:
+    if not _is_default_fill(fill):
+        raise ValueError(f'shift: mode="{mode}" does not use fill; pass mode="constant"')
 
 
 def _check_mode(name: str, mode: str) -> None:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from shoal.array import evaluation, operands
 from shoal.array.arguments import Device
 from shoal.array.handle import Array, node_of, wrap
+from shoal.array.selection import deferring
 from shoal.graph import dtypes
 from shoal.graph.dtypes import DType
 from shoal.graph.elementwise import type_of
@@ -35,6 +36,7 @@ class IntegerInfo:
     dtype: DType
 
 
+@deferring
 def astype(x: ArrayLike, /, dtype: DTypeLike, *, copy: bool = True, device: Device = None) -> Array:
     """`x` converted. A float beyond an integer dtype's range saturates, and NaN becomes 0.
 

@@ -1,13 +1,15 @@
 """The element-wise functions that are more than one entry of the op table on two operands."""
 
 import math
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shoal.array import operands, recording
+from shoal.array import compaction, operands, recording
 from shoal.array.arguments import integer
 from shoal.array.handle import Array, node_of, view_of, wrap
+from shoal.array.selection import deferring
 from shoal.array.views import Part, Reshape
 from shoal.graph import dtypes, layout
 from shoal.graph.elementwise import apply, as_node, cast
@@ -16,13 +18,21 @@ from shoal.graph.node import Node
 _DIGITS_TO_OVERFLOW = 309  # of float64
 
 
-def where(condition: ArrayLike, x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """`x1` where `condition` is true, and `x2` elsewhere.
+@overload
+def where(condition: ArrayLike, /) -> tuple[Array, ...]: ...
+@overload
+def where(condition: ArrayLike, x1: ArrayLike, x2: ArrayLike, /) -> Array: ...
+def where(condition: ArrayLike, x1: Any = None, x2: Any = None, /) -> Array | tuple[Array, ...]:
+    """`x1` where `condition` is true, and `x2` elsewhere. With neither, `nonzero(condition)`.
 
     >>> import shoal as sh
     >>> sh.where(sh.arange(4) > 1, 1.5, 0)
     Array([0. , 0. , 1.5, 1.5], dtype=float64)
     """
+    if x1 is None or x2 is None:
+        if x1 is not x2:
+            raise ValueError("where: give both x1 and x2, or neither")
+        return compaction.nonzero(condition)
     return recording.apply("where", condition, x1, x2)
 
 
@@ -80,6 +90,7 @@ def _part(x: Array, name: str) -> Array:
     return view_of(x, Part(x.shape, name), dtypes.component(x.dtype))
 
 
+@deferring
 def clip(x: ArrayLike, /, min: ArrayLike | None = None, max: ArrayLike | None = None) -> Array:
     """`x` brought within the bounds that are given. NaN stays NaN.
 
@@ -102,6 +113,7 @@ def clip(x: ArrayLike, /, min: ArrayLike | None = None, max: ArrayLike | None = 
     return wrap(node, target, is_scalar=True)
 
 
+@deferring
 def round(x: ArrayLike, /, decimals: int = 0) -> Array:
     """The nearest multiple of `10 ** -decimals`. Halves go to the even one.
 

@@ -1,101 +1,132 @@
-"""`x[key]` and `x[key] = value`, for keys of integers, slices, `None` and `...`."""
+"""`x[key]` and `x[key] = value`.
 
-import operator
+| The key's arrays | Reading                 | Writing                                      |
+|------------------|-------------------------|----------------------------------------------|
+| none             | a view                  | an update; a scatter at a computed integer   |
+| one mask         | a deferred `Selection`  | a `where`, if the value needs no compaction  |
+| any others       | a gather                | a scatter                                    |
+"""
+
 from typing import Any
 
-import numpy as np
-
-from shoal.array import operands
+from shoal.array import compaction, keys, operands, selection
 from shoal.array.arguments import check_rank
 from shoal.array.handle import Array, assign, node_of, view_of, wrap
+from shoal.array.keys import Index, Located
 from shoal.array.views import Reindex
-from shoal.errors import UnsupportedError
-from shoal.graph.layout import ALONG, MAX_RANK
-from shoal.graph.node import Axis, Shape
-
-_new_tuple = tuple.__new__  # a named tuple's own constructor takes twice as long
+from shoal.graph import indexed, layout
+from shoal.graph.elementwise import apply
+from shoal.graph.node import Node, Shape
 
 
 def get(x: Array, key: Any) -> Array:
-    step, is_copy = _parse(key, (x._node or x._view).shape)
-    if is_copy:
-        return wrap(step.read(node_of(x)), x._target, is_scalar=True)
-    return view_of(x, step)
+    if parsed := keys.basic_step(key, (x._node or x._view).shape):
+        step, is_copy = parsed
+        if is_copy:
+            return wrap(step.read(node_of(x)), x._target, is_scalar=True)
+        return view_of(x, step)
+    return read(keys.locate(x, key))
 
 
 def put(x: Array, key: Any, value: Any) -> None:
-    region = view_of(x, _parse(key, x.shape)[0])
+    if parsed := keys.basic_step(key, x.shape):
+        _overwrite(view_of(x, parsed[0]), value)
+    else:
+        write(keys.locate(x, key), value)
+
+
+def read(located: Located) -> Array:
+    region, arrays, place, is_copy = located
+    if not arrays:
+        return wrap(node_of(region), region._target, is_scalar=True) if is_copy else region
+    if mask := only_mask(located):
+        return selection.select(_with_mask_in_place(located, mask), mask, place)
+    gathered = indexed.gather(node_of(region), *positions(located))
+    return wrap(gathered, region._target, is_scalar=True)
+
+
+def write(located: Located, value: Any) -> None:
+    region = located.region
+    if not located.arrays:
+        _overwrite(region, value)
+        return
+    target = operands.shared_target("assignment", (region, value))
+    if not isinstance(value, Array):
+        value = wrap(operands.to_node("assignment", value, target, region.dtype), target)
+    mask = only_mask(located)
+    if mask and _blend(_with_mask_in_place(located, mask), mask, located.place, value):
+        return
+    indices, shape = positions(located)
+    node = operands.to_node("assignment", value, target, region.dtype)
+    values = operands.broadcast_into("assignment", node, shape)
+    assign(region, indexed.scatter(node_of(region), indices, values))
+
+
+def only_mask(located: Located) -> Node | None:
+    first, *others = located.arrays.values()
+    return first if isinstance(first, Node) and first.dtype.kind == "b" and not others else None
+
+
+def positions(located: Located, name: str = "indexing") -> tuple[list[Node], Shape]:
+    """An index for each axis of the region, and the shape that they select. Evaluates masks."""
+    region, arrays, place, _ = located
+    given: dict[int, Index] = {}
+    found: dict[int, Node] = {}
+    for axis, index in arrays.items():
+        if isinstance(index, Node) and index.dtype.kind == "b":
+            found.update(enumerate(compaction.coordinates(name, index, region._target), axis))
+        else:
+            given[axis] = index
+    shapes = [index.shape for index in given.values()] + [node.shape for node in found.values()]
+    try:
+        block = layout.broadcast_shapes(name, *shapes)
+    except ValueError:
+        listed = " and ".join(map(str, shapes))
+        raise IndexError(
+            f"{name}: index arrays of shapes {listed} cannot be broadcast together"
+        ) from None
+    others = [axis for axis in range(region.ndim) if axis not in given and axis not in found]
+    extents = [region.shape[axis] for axis in others]
+    shape = (*extents[:place], *block, *extents[place:])
+    check_rank(name, len(shape))
+    if 0 in block:  # as in NumPy, indices that select nothing are not checked
+        return [], shape
+    for axis, index in given.items():
+        found[axis] = keys.positions(name, index, region.shape[axis], region._target)
+    after = (1,) * (len(others) - place)
+    found = {axis: layout.reshape(node, node.shape + after) for axis, node in found.items()}
+    for number, axis in enumerate(others):
+        found[axis] = indexed.along(shape, number if number < place else number + len(block))
+    return [found[axis] for axis in range(region.ndim)], shape
+
+
+def _overwrite(region: Array, value: Any) -> None:
     if isinstance(value, Array) and value._node is None and value._view.aliases(region._view):
         return  # the write-back that ends `x[key] += v`
-    target = operands.shared_target("assignment", (x, value))
-    node = operands.to_node("assignment", value, target, x.dtype)
+    target = operands.shared_target("assignment", (region, value))
+    node = operands.to_node("assignment", value, target, region.dtype)
     assign(region, operands.broadcast_into("assignment", node, region.shape))
 
 
-def _parse(key: Any, shape: Shape) -> tuple[Reindex, bool]:
-    """The step that `key` selects, and whether NumPy would give a copy rather than a view."""
-    items = key if isinstance(key, tuple) else (key,)
-    extents: list[int] = []
-    axes: list[Axis] = []
-    has_ellipsis = has_array = False
-    for item in items:
-        if item is None:
-            extents.append(1)
-        elif item is ...:
-            if has_ellipsis:
-                raise IndexError("indexing: a key can have only one ellipsis (...)")
-            has_ellipsis = True
-            for extent in shape[len(axes) :][: max(0, len(shape) - _count_indices(items))]:
-                axes.append(ALONG[len(extents)])
-                extents.append(extent)
-        elif len(axes) == len(shape):
-            if type(item) is not slice:
-                _integer(item)
-            raise IndexError(
-                f"indexing: too many indices ({_count_indices(items)}) "
-                f"for an array of shape {shape}"
-            )
-        elif type(item) is slice:
-            start, stop, step = item.indices(shape[len(axes)])
-            extent = stop - start if step == 1 else len(range(start, stop, step))
-            if extent < 2:
-                start, step, extent = (start, 1, 1) if extent == 1 else (0, 1, 0)
-            axes.append(_new_tuple(Axis, (((len(extents), step),), start, None)))
-            extents.append(extent)
-        else:
-            position, extent = item, shape[len(axes)]
-            if type(item) is not int:
-                position = _integer(item)
-                has_array = has_array or isinstance(item, Array | np.ndarray)
-            if not -extent <= position < extent:
-                raise IndexError(
-                    f"indexing: index {position} is out of bounds for axis {len(axes)} "
-                    f"of an array of shape {shape}"
-                )
-            axes.append(_new_tuple(Axis, ((), position % extent, None)))
-    rest = shape[len(axes) :]
-    ndim = len(extents) + len(rest)
-    if ndim > MAX_RANK:
-        check_rank("indexing", ndim)
-    selected = (*extents, *rest), (*axes, *ALONG[len(extents) : ndim])
-    return _new_tuple(Reindex, selected), has_array or not (ndim or has_ellipsis)
+def _with_mask_in_place(located: Located, mask: Node) -> Array:
+    """The region, with the mask's axes moved to where NumPy puts the axis that they become."""
+    region, (first,), place, _ = located
+    if first == place:
+        return region
+    end = first + len(mask.shape)
+    order = [*range(first, end), *range(first), *range(end, region.ndim)]
+    axes = tuple([layout.ALONG[order.index(axis)] for axis in range(region.ndim)])
+    return view_of(region, Reindex(tuple([region.shape[axis] for axis in order]), axes))
 
 
-def _count_indices(items: tuple[Any, ...]) -> int:
-    return sum([item is not None and item is not ... for item in items])
-
-
-def _integer(item: Any) -> int:
-    kind = getattr(getattr(item, "dtype", None), "kind", "")
-    is_mask = isinstance(item, bool) or kind == "b"
-    if is_mask or isinstance(item, list | tuple | range) or (kind in ("i", "u") and item.ndim):
-        raise UnsupportedError(
-            "indexing: masks and integer arrays are not supported as indices yet; "
-            "use slices, sh.where(mask, a, b), or index sh.to_numpy(x)"
-        )
-    if kind in ("f", "c") or not hasattr(item, "__index__"):
-        raise IndexError(
-            f"indexing: {getattr(item, 'dtype', type(item).__name__)} is not a valid index; "
-            "use integers, slices, None and ..."
-        )
-    return operator.index(item)
+def _blend(region: Array, mask: Node, axis: int, value: Array) -> bool:
+    """Assigns with a `where`, unless that would take knowing where the mask is true."""
+    trailing = region.ndim - axis - len(mask.shape)
+    dense = selection.aligned(value, mask, trailing)
+    if dense is None:
+        return False
+    node = operands.converted(node_of(dense), region.dtype)
+    values = operands.broadcast_into("assignment", node, region.shape)
+    condition = layout.reshape(mask, mask.shape + (1,) * trailing)
+    assign(region, apply("where", [condition, values, node_of(region)]))
+    return True

@@ -5,13 +5,15 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from shoal.array import operands
+from shoal.array import compaction, operands
 from shoal.array.arguments import ShapeLike, checked_shape, integer, is_sequence, one_axis
 from shoal.array.handle import Array, node_of, wrap
-from shoal.errors import UnsupportedError
-from shoal.graph import layout
+from shoal.graph import indexed, layout
+from shoal.graph.dtypes import INT64
 from shoal.graph.elementwise import cast
 from shoal.graph.node import Node, Shape
+from shoal.graph.reductions import reduce, scan
+from shoal.runtime.evaluation import read
 from shoal.targets.interface import Target
 
 
@@ -69,24 +71,55 @@ def tile(x: ArrayLike, repetitions: ShapeLike, /) -> Array:
     return wrap(_repeated(node, counts, is_whole=True), x._target)
 
 
-def repeat(x: ArrayLike, /, repeats: int, axis: int | None = None) -> Array:
+def repeat(x: ArrayLike, /, repeats: ArrayLike, axis: int | None = None) -> Array:
     """Repeats each element along an axis. With `axis=None`, `x` is flattened first.
+
+    `repeats` is one count, or a count for each element.
 
     >>> import shoal as sh
     >>> sh.repeat(sh.arange(2), 3)
     Array([0, 0, 0, 1, 1, 1], dtype=int64)
     """
-    x = operands.as_array("repeat", x)
-    if is_sequence(repeats):
-        raise UnsupportedError("repeat: a count for each element is not supported yet; give one")
-    count, node = integer("repeat", "repeats", repeats), node_of(x)
-    if count < 0:
-        raise ValueError(f"repeat: the count {count} is negative")
+    target = operands.shared_target("repeat", (x, repeats))
+    node = operands.to_node("repeat", x, target)
     if axis is None:
         node, axis = layout.reshape(node, (node.size,)), 0
     axis = one_axis("repeat", axis, len(node.shape))
+    if is_sequence(repeats):
+        each = operands.to_node("repeat", repeats, target)
+        return wrap(_repeated_unevenly(node, each, axis, target), target)
+    count = integer("repeat", "repeats", repeats)
+    if count < 0:
+        raise ValueError(f"repeat: the count {count} is negative")
     counts = tuple([count if a == axis else 1 for a in range(len(node.shape))])
-    return wrap(_repeated(node, counts, is_whole=False), x._target)
+    return wrap(_repeated(node, counts, is_whole=False), target)
+
+
+def _repeated_unevenly(source: Node, counts: Node, axis: int, target: Target) -> Node:
+    """Marks where each run ends. The marks up to a position count the elements before its own."""
+    extent = source.shape[axis]
+    if counts.dtype.kind not in "biu" and counts.size:
+        raise TypeError(f"repeat: the counts must be integers, not {counts.dtype}")
+    if counts.shape not in ((1,), (extent,)):
+        raise ValueError(
+            f"repeat: counts of shape {counts.shape} for axis {axis} of shape {source.shape}; "
+            "give one count, or one for each element"
+        )
+    if not extent:
+        return source
+    compaction.require_values("repeat", counts, "give one count as a Python integer")
+    counts = layout.broadcast(cast(counts, INT64), (extent,))
+    extremes = layout.concat([reduce(op, counts, (0,)) for op in ("min", "max", "sum")], 0)
+    least, most, total = read(extremes, target).tolist()
+    if least < 0:
+        raise ValueError(f"repeat: the count {least} is negative")
+    checked_shape("repeat", (most, extent))  # so the total has not overflowed
+    shape = (*source.shape[:axis], total, *source.shape[axis + 1 :])
+    blank, ones = layout.full((total + 1,), 0, INT64), layout.full((extent,), 1, INT64)
+    marks = indexed.scatter(blank, [scan("sum", counts, 0)], ones, "add")
+    indices = [indexed.along(shape, number) for number in range(len(shape))]
+    indices[axis] = layout.reindex(scan("sum", marks, 0), shape, (layout.ALONG[axis],))
+    return indexed.gather(source, indices, shape)
 
 
 def _repeated(source: Node, counts: Shape, is_whole: bool) -> Node:

@@ -4,11 +4,12 @@ Programs run `unary` and `binary` for every operator they evaluate, so the usual
 line here. They give the same nodes as `graph.elementwise.apply`, which handles everything.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from shoal.array import operands
+from shoal.array import operands, selection
 from shoal.array.handle import Array, assign, node_of, wrap
 from shoal.graph import elementwise, layout
 from shoal.graph.constants import constant
@@ -54,6 +55,10 @@ def apply(name: str, *values: Any) -> Array:
             return _result(op, tuple(args), shape, signature[1], target)
         except OverflowError:
             pass  # an integer beyond the array's dtype, which can still be compared
+    if selection.Selection in types:
+        selected = selection.mapped(name, partial(apply, name), values)
+        if selected is not None:
+            return selected
     converted, target = operands.as_operands(name, values)
     return wrap(elementwise.apply(name, converted), target, is_scalar=True)
 
@@ -115,6 +120,8 @@ def in_place(name: str, x: Array, result: Array) -> Array:
     """The end of `x += y`, given `x + y`."""
     if x._is_scalar:
         return result
+    if type(result) is not Array and selection.overwrite(name, x, result):
+        return x
     node, shape, dtype = node_of(result), x.shape, x.dtype
     if node.shape != shape or node.dtype is not dtype:
         check_output(name, node, shape, dtype)

@@ -5,9 +5,10 @@ A view holds no node of its base. It reads whichever is current, so the graph ha
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from shoal.graph import elementwise, layout
+from shoal.graph import elementwise, indexed, layout
 from shoal.graph.dtypes import DType
 from shoal.graph.node import Axis, Node, Shape, c_strides
 
@@ -66,7 +67,27 @@ class Part(NamedTuple):
         return elementwise.apply("complex", [elementwise.apply("real", [source]), value])
 
 
-Step: TypeAlias = Reindex | Reshape | Part
+@dataclass(frozen=True)
+class Pick:
+    """One position along some axes, each given by a 0-d integer that is not known yet."""
+
+    shape: Shape
+    given: dict[int, Node]  # by axis; what makes two picks the same
+    positions: dict[int, Node] = field(compare=False)  # the same, checked
+
+    def read(self, source: Node) -> Node:
+        return indexed.gather(source, self._indices(), self.shape)
+
+    def write(self, source: Node, value: Node) -> Node:
+        return indexed.scatter(source, self._indices(), value)
+
+    def _indices(self) -> list[Node]:
+        others = (indexed.along(self.shape, axis) for axis in range(len(self.shape)))
+        axes = range(len(self.shape) + len(self.positions))
+        return [self.positions.get(axis) or next(others) for axis in axes]
+
+
+Step: TypeAlias = Reindex | Reshape | Part | Pick
 
 
 class View:
@@ -139,6 +160,8 @@ class View:
                 strides = _reindexed_strides(strides, step)
             elif isinstance(step, Reshape):
                 strides = _reshaped_strides(before, strides, step.shape) or ()
+            elif isinstance(step, Pick):
+                strides = tuple([s for axis, s in enumerate(strides) if axis not in step.given])
             before = step.shape
         return strides
 
