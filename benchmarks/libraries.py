@@ -1,10 +1,12 @@
 """Adapters that let one program run on each library, spelt as that library's users would.
 
-A namespace has the Array API's names, NumPy's `pad` and `copy`, and three more:
+A namespace has the Array API's names, NumPy's `pad` and `copy`, and these:
 
     shifts(x, amounts, axis)    a list of `x` moved by each amount, with its ends repeated
     set_at(x, index, value)     `x[index] = value`; returns the array to use from then on
     add_at(x, index, value)     likewise for `x[index] += value`
+    vmap(f)                     `f` on each slice along the first axis, with the results stacked
+    roll_by(x, amount, axis)    `roll` by a 0-d array, which may be mapped
 """
 
 from collections.abc import Callable, Sequence
@@ -64,14 +66,19 @@ def _shifts_by_gather(module: Any, x: Array, amounts: Sequence[int], axis: int) 
     return [x[(*skipped, source)] for source in sources]
 
 
+def _loop_and_stack(function: Program) -> Program:
+    return lambda *arrays: np.stack([function(*slices) for slices in zip(*arrays)])
+
+
 def _namespace(module: ModuleType, **spellings: Any) -> Namespace:
     names = {"set_at": _set_at, "add_at": _add_at, **vars(module), **spellings}
+    names.setdefault("roll_by", names["roll"])
     names.setdefault("shifts", partial(_shifts_of_padding, names["pad"]))
     return SimpleNamespace(**names)
 
 
 def _numpy() -> Library:
-    xp = _namespace(np)
+    xp = _namespace(np, vmap=_loop_and_stack)
     return Library(np.__version__, lambda program: partial(program, xp))
 
 
@@ -82,6 +89,7 @@ def _jax(*, gathers: bool = False) -> Library:
     jax.config.update("jax_enable_x64", True)  # or float64 inputs would be halved in size
     xp = _namespace(
         jax.numpy,
+        vmap=jax.vmap,
         set_at=lambda x, index, value: x.at[index].set(value),
         add_at=lambda x, index, value: x.at[index].add(value),
     )
@@ -107,9 +115,13 @@ def _torch(*, gathers: bool = False) -> Library:
                 x = torch.index_select(x, axis, torch.clip(sources, 0, x.shape[axis] - 1))
         return x
 
+    def roll_by(x: Array, amount: Array, axis: int) -> Array:
+        return torch.index_select(x, axis, (torch.arange(x.shape[axis]) - amount) % x.shape[axis])
+
     xp = _namespace(
         torch,
         pad=pad,
+        roll_by=roll_by,
         copy=torch.clone,
         astype=lambda x, dtype: x.to(dtype),
         min=torch.amin,

@@ -26,6 +26,7 @@ from numpy import (
     uint64,
 )
 
+from shoal.array.background import evaluate_async, race
 from shoal.array.boundaries import pad, roll, shift
 from shoal.array.compaction import argwhere, flatnonzero, nonzero
 from shoal.array.creation import (
@@ -150,11 +151,14 @@ from shoal.array.ufuncs import (
 )
 from shoal.array.windows import sliding_window_view
 from shoal.errors import KernelError, ShoalError, TargetUnavailableError, UnsupportedError
+from shoal.runtime.finiteness import check_finite
 from shoal.runtime.profiling import profile
 from shoal.targets.interface import Target
 from shoal.targets.registry import target, targets
 from shoal.transforms.jit import jit
+from shoal.transforms.loops import fori_loop, while_loop
 from shoal.transforms.programs import Program, compile, parameter
+from shoal.transforms.vmap import vmap
 
 # `array` and `targets` hide the private subpackages of those names: import from them with `from`.
 __all__ = [
@@ -196,6 +200,7 @@ __all__ = [
     "can_cast",
     "cbrt",
     "ceil",
+    "check_finite",
     "clip",
     "compile",
     "complex64",
@@ -217,6 +222,7 @@ __all__ = [
     "empty_like",
     "equal",
     "evaluate",
+    "evaluate_async",
     "exp",
     "exp2",
     "expand_dims",
@@ -233,6 +239,7 @@ __all__ = [
     "floor_divide",
     "fma",
     "fmod",
+    "fori_loop",
     "full",
     "full_like",
     "gradient",
@@ -295,6 +302,7 @@ __all__ = [
     "prod",
     "profile",
     "put_along_axis",
+    "race",
     "real",
     "reciprocal",
     "remainder",
@@ -341,7 +349,9 @@ __all__ = [
     "unique_values",
     "unstack",
     "var",
+    "vmap",
     "where",
+    "while_loop",
     "zeros",
     "zeros_like",
 ]  # fmt: skip

@@ -8,7 +8,7 @@ import pytest
 
 import shoal as sh
 from shoal.array.handle import node_of, wrap
-from shoal.graph.elementwise import WeakFloat
+from shoal.graph.elementwise import Weak
 from shoal.graph.node import parameter
 from shoal.graph.site import describe
 
@@ -122,11 +122,11 @@ def test_text(reference):
 
 
 def test_a_subclass_can_promote_as_a_python_float(reference):
-    class Weak(sh.Array):
+    class Number(sh.Array):
         def _operand(self):
-            return WeakFloat(node_of(self))
+            return Weak(node_of(self))
 
-    weak, x = wrap(node_of(sh.asarray(0.5)), reference, kind=Weak), sh.ones(2, sh.float32)
+    weak, x = wrap(node_of(sh.asarray(0.5)), reference, kind=Number), sh.ones(2, sh.float32)
     for result in (x * weak, weak * x, sh.where(x > 0, weak, x), sh.clip(x, 0, weak)):
         assert result.dtype == sh.float32
         assert result.tolist() == [0.5, 0.5]

@@ -39,7 +39,7 @@ def evaluate(*arrays: ArrayLike, target: Device = None) -> Array | tuple[Array, 
     >>> sh.evaluate(x + 1, x.sum())
     (Array([1, 2, 3], dtype=int64), Array(3, dtype=int64))
     """
-    results = _as_arrays("evaluate", arrays)
+    results = as_arrays("evaluate", arrays)
     destination = None if target is None else registry.target(target)
     groups: dict[Target, list[int]] = {}
     for position, x in enumerate(results):
@@ -94,7 +94,7 @@ def explain(*arrays: ArrayLike, target: Device = None) -> Explanation:
     >>> len(sh.explain(sh.sqrt(x * x + 1)).kernels)
     1
     """
-    nodes, home = operands.as_nodes("explain", _as_arrays("explain", arrays))
+    nodes, home = operands.as_nodes("explain", as_arrays("explain", arrays))
     return explanation.explain(nodes, home, home if target is None else registry.target(target))
 
 
@@ -104,7 +104,7 @@ def to_device(x: Array, device: str | Target, stream: None = None) -> Array:
     return x if registry.target(device) is x._target else evaluate(x, target=device)
 
 
-def _as_arrays(name: str, values: tuple[Any, ...]) -> list[Array]:
+def as_arrays(name: str, values: tuple[Any, ...]) -> list[Array]:
     for value in values:
         if isinstance(value, list | tuple):
             raise TypeError(

@@ -12,13 +12,13 @@ from shoal.graph.node import MAP, Node
 from shoal.graph.ops import OPS, Op, OperandType
 
 
-class WeakFloat(NamedTuple):
-    """A float64 0-d node that promotes as a Python float does."""
+class Weak(NamedTuple):
+    """A 0-d float64 or int64 node that promotes as a Python float or int does."""
 
     node: Node
 
 
-Operand: TypeAlias = Node | WeakFloat | bool | int | float | complex
+Operand: TypeAlias = Node | Weak | bool | int | float | complex
 
 # `fast_math` swaps the table.
 op_table: ContextVar[dict[str, Op]] = ContextVar("op_table", default=OPS)
@@ -27,6 +27,7 @@ _COMPARISONS = {
     "equal": operator.eq, "not_equal": operator.ne, "less": operator.lt,
     "less_equal": operator.le, "greater": operator.gt, "greater_equal": operator.ge,
 }  # fmt: skip
+_WEAK_TYPES: dict[str, type] = {"i": int, "f": float, "c": complex}
 # NumPy's own shortcuts for `**`, which differ from `pow` in the last bit and at -0.0 and -inf.
 _POWERS = {2: "square", 0.5: "sqrt", -1: "reciprocal"}
 
@@ -35,6 +36,9 @@ def apply(name: str, operands: Sequence[Operand]) -> Node:
     """The operation `name` of the table. Scalars are exactly Python's types, not NumPy's."""
     op = op_table.get()[name]
     wanted, result = op.signature(tuple([type_of(operand) for operand in operands]))
+    if name in _COMPARISONS and wanted[0].kind in "iu" and Weak in map(type, operands):
+        # The integer may be beyond the other operand's range.
+        return apply(name, [each.node if isinstance(each, Weak) else each for each in operands])
     if name == "pow" and (simpler := _power(operands[0], operands[1], result)):
         return simpler
     shapes = [operand.shape for operand in operands if isinstance(operand, Node)]
@@ -56,15 +60,15 @@ def apply(name: str, operands: Sequence[Operand]) -> Node:
 def type_of(operand: Operand) -> OperandType:
     if isinstance(operand, Node):
         return operand.dtype
-    if isinstance(operand, WeakFloat):
-        return float
+    if isinstance(operand, Weak):
+        return _WEAK_TYPES[operand.node.dtype.kind]
     return BOOL if isinstance(operand, bool) else type(operand)
 
 
 def as_node(operand: Operand, dtype: DType) -> Node:
     if isinstance(operand, Node):
         return cast(operand, dtype)
-    return cast(operand.node, dtype) if isinstance(operand, WeakFloat) else constant(operand, dtype)
+    return cast(operand.node, dtype) if isinstance(operand, Weak) else constant(operand, dtype)
 
 
 def cast(source: Node, dtype: DType) -> Node:

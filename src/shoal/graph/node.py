@@ -18,6 +18,8 @@
 | SCATTER   | base, values, indices    | the name of the combining operation, or None            |
 | STORE     | source                   | (the source, which must not be fused with its readers)  |
 | CALL      | operands                 | a `Call` to a target's library                          |
+| LOOP      | what the loop reads      | a `Loop`; targets never see this kind or the next       |
+| RESULT    | a loop                   | which of its final states this is                       |
 """
 
 from __future__ import annotations
@@ -49,6 +51,8 @@ GATHER: Final = "gather"
 SCATTER: Final = "scatter"
 STORE: Final = "store"
 CALL: Final = "call"
+LOOP: Final = "loop"
+RESULT: Final = "result"
 
 # A parameter's depth. Whatever depends on one is deeper still, and so is known to be traced.
 TRACED: Final = 1 << 28

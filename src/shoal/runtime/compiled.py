@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Sequence
 
-from shoal.graph.capture import Graph, Input, capture
+from shoal.graph.capture import Input, capture
 from shoal.graph.node import BUFFER, MAP, PARAMETER, Buffer, Node
 from shoal.graph.ops import OPS
 from shoal.graph.site import describe
@@ -18,10 +18,17 @@ _strides_of = operator.attrgetter("strides")
 
 
 class CompiledGraph:
-    """Each run gives a buffer for each of `arrays`, and the bytes of each of `scalars`."""
+    """Each run gives a buffer for each of `arrays`, and the bytes of each of `scalars`.
+
+    A run may overwrite the arrays whose numbers are in `donated`.
+    """
 
     def __init__(
-        self, outputs: Sequence[Node], arrays: Sequence[Node], scalars: Sequence[Node] = ()
+        self,
+        outputs: Sequence[Node],
+        arrays: Sequence[Node],
+        scalars: Sequence[Node] = (),
+        donated: tuple[int, ...] = (),
     ) -> None:
         self.results = [(node.shape, node.dtype) for node in outputs]
         # An argument that is returned as it is must not share its memory with the result.
@@ -35,9 +42,13 @@ class CompiledGraph:
                     "which is not among the arguments; pass it too, and keep no traced array "
                     "after its function has returned"
                 )
-        self.graph, self._sites = captured.graph(outputs), sites_of(captured)
+        self.graph, self.sites = captured.graph(outputs, donated), sites_of(captured)
         self._fixed_scalars = bytes(captured.scalars[captured.variable_bytes :])
         self._prepared: dict[tuple[object, ...], tuple[Executable, list[Buffer]]] = {}
+
+    @property
+    def parts(self) -> list["CompiledGraph"]:
+        return [self]
 
     def run(self, target: Target, buffers: list[Buffer], scalars: bytes = b"") -> list[Buffer]:
         key = (target, *map(_strides_of, buffers))
@@ -46,7 +57,7 @@ class CompiledGraph:
             try:
                 return executable.run(buffers + constants, scalars + self._fixed_scalars)
             except LateError as late:
-                raise blamed(late, self._sites) from None
+                raise blamed(late, self.sites) from None
 
     def _prepare(
         self, key: tuple[object, ...], target: Target, buffers: list[Buffer]
@@ -59,6 +70,6 @@ class CompiledGraph:
         )
         if len(self._prepared) >= _MAX_LAYOUTS:
             self._prepared.clear()
-        graph = Graph(entries, self.graph.outputs)  # type: ignore[arg-type]
+        graph = self.graph._replace(entries=entries)  # type: ignore[arg-type]
         self._prepared[key] = prepared = plans.executable(target, graph), constants
         return prepared

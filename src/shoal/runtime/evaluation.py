@@ -2,8 +2,9 @@
 
 import signal
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,9 @@ from shoal.targets import events
 from shoal.targets.failures import LateError
 from shoal.targets.host.memory import copy_of
 from shoal.targets.interface import Target
+
+# Set on a thread whose evaluation can be cancelled. It is called before each kernel, and raises.
+checkpoint: ContextVar[Callable[[], None] | None] = ContextVar("checkpoint", default=None)
 
 
 def evaluate(nodes: Sequence[Node], target: Target) -> None:
@@ -37,12 +41,25 @@ def evaluate(nodes: Sequence[Node], target: Target) -> None:
 
 def evaluate_elsewhere(nodes: Sequence[Node], home: Target, target: Target) -> list[Node]:
     """New nodes stored on `target`. Those given, which live on `home`, stay as they are."""
+    return portable(nodes, home)(target)
+
+
+def portable(nodes: Sequence[Node], home: Target) -> Callable[[Target], list[Node]]:
+    """`evaluate_elsewhere` for any number of targets, none of which then waits for `home`."""
     with home.lock:
         captured = _capture_concrete(nodes)
     pending = [node for node in dict.fromkeys(nodes) if node not in captured.inputs]
-    with target.lock:
-        buffers = dict(zip(pending, _run(captured, pending, target) if pending else ()))
-    return [stored(buffers.get(n) or buffer_on(n, target), n.shape, n.dtype) for n in nodes]
+
+    def evaluate_on(target: Target) -> list[Node]:
+        with target.lock:
+            buffers = dict(zip(pending, _run(captured, pending, target) if pending else ()))
+        return [stored(buffers.get(n) or buffer_on(n, target), n.shape, n.dtype) for n in nodes]
+
+    return evaluate_on
+
+
+def refuse_traced(nodes: Sequence[Node]) -> None:
+    _capture_concrete([node for node in nodes if node.is_traced])
 
 
 def read(node: Node, target: Target) -> NDArray[Any]:
@@ -82,9 +99,13 @@ def buffer_on(leaf: Node, target: Target) -> Buffer:
 def _run(
     captured: Capture, outputs: Sequence[Node], target: Target, donated: tuple[int, ...] = ()
 ) -> list[Buffer]:
+    if before_kernel := checkpoint.get():
+        before_kernel()
     executable = plans.executable(target, captured.graph(outputs, donated))
     inputs = [buffer_on(leaf, target) for leaf in captured.inputs]
     try:
+        if before_kernel and not donated:  # stopping would leave an input half updated
+            return executable.run(inputs, bytes(captured.scalars), before_kernel)
         return executable.run(inputs, bytes(captured.scalars))
     except LateError as late:
         raise blamed(late, sites_of(captured)) from None
@@ -96,9 +117,10 @@ def _capture_concrete(nodes: Sequence[Node]) -> Capture:
         if leaf.kind is PARAMETER:
             raise TypeError(
                 f"this array is traced: it depends on {leaf.attr!r}, which has no value until the "
-                "compiled function runs. Instead of `if`, `while`, `min` or `max`, write "
-                "sh.where(condition, a, b), sh.minimum or sh.maximum; instead of `math.sqrt` and "
-                "its kin, sh.sqrt; and to see a value, return it"
+                "compiled function runs. Instead of `if`, `min` or `max`, write "
+                "sh.where(condition, a, b), sh.minimum or sh.maximum; instead of `while` or "
+                "`range`, sh.while_loop or sh.fori_loop; instead of `math.sqrt` and its kin, "
+                "sh.sqrt; and to see a value, return it"
             )
     return captured
 

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from shoal.graph.capture import capture
-from shoal.graph.node import Node
-from shoal.graph.site import describe
+from shoal.graph.capture import Graph, capture
+from shoal.graph.node import LOOP, PARAMETER, Node
+from shoal.graph.site import Site, describe
 from shoal.runtime.blame import sites_of
+from shoal.runtime.loops import SplitGraph
 from shoal.targets.interface import Target
 
 _MAX_PRINTED_LINES = 12
@@ -54,9 +55,16 @@ def explain(nodes: Sequence[Node], home: Target, target: Target) -> Explanation:
     with home.lock:
         pending = [node for node in dict.fromkeys(nodes) if node.buffer is None]
         captured = capture(pending)
-    sites = sites_of(captured)
+    graphs = [(captured.graph(pending), sites_of(captured))]
+    if any(node.kind is LOOP for node in captured.positions):
+        parameters = [leaf for leaf in captured.inputs if leaf.kind is PARAMETER]
+        graphs = [(part.graph, part.sites) for part in SplitGraph(pending, parameters).parts]
+    return Explanation(target.name, [k for graph in graphs for k in _kernels(*graph, target)])
+
+
+def _kernels(graph: Graph, sites: dict[int, Site], target: Target) -> list[ExplainedKernel]:
     kernels = []
-    for outline in target.outline(captured.graph(pending)):
+    for outline in target.outline(graph):
         own_sites = dict.fromkeys(sites[entry] for entry in outline.entries if entry in sites)
         kernels.append(
             ExplainedKernel(
@@ -68,4 +76,4 @@ def explain(nodes: Sequence[Node], home: Target, target: Target) -> Explanation:
                 outline.why_stored,
             )
         )
-    return Explanation(target.name, kernels)
+    return kernels

@@ -1,10 +1,16 @@
 """Keeps pending graphs bounded, so that no program needs to call `evaluate`.
 
 Recording compares each new node's depth with `watch.depth`, and calls `relieve` if it is greater.
-A graph is cut when it is too deep, or when it alone keeps too much memory alive.
+A graph is cut when it is too deep, or when it alone keeps too much memory alive. While some thread
+is `inspecting`, that depth is negative, so the same test shows it every operation.
 """
 
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from shoal.graph.capture import Capture, capture
 from shoal.graph.node import Node
@@ -25,27 +31,54 @@ _MAX_CUT_SITES = 1024
 @dataclass(slots=True)
 class _Watch:
     depth: int = MAX_DEPTH
+    limit: int = MAX_DEPTH  # what `depth` is when nobody is inspecting
+    inspections: int = 0
     new_bytes: int = 0
 
+    def adjust(self, limit: int | None = None, inspections: int = 0) -> None:
+        with _watch_lock:
+            self.limit = limit or self.limit
+            self.inspections += inspections
+            self.depth = -1 if self.inspections else self.limit
+
+
+Inspector: TypeAlias = Callable[[Node, Target], None]
 
 watch = _Watch()
+_watch_lock = threading.RLock()
+inspector: ContextVar[Inspector | None] = ContextVar("inspector", default=None)
 # A loop that is always cut on the same line gives the same graph each time, and so the same plan.
 _cut_sites: set[Site | None] = set()
+
+
+@contextmanager
+def inspecting(inspect: Inspector) -> Iterator[None]:
+    """Calls `inspect` with the result of each operation that this thread records."""
+    token = inspector.set(inspect)
+    watch.adjust(inspections=1)
+    try:
+        yield
+    finally:
+        watch.adjust(inspections=-1)
+        inspector.reset(token)
 
 
 def note_new_buffer(nbytes: int) -> None:
     watch.new_bytes += nbytes
     if watch.new_bytes > _BYTES_BETWEEN_WEIGHINGS:
-        watch.new_bytes, watch.depth = 0, _FIRST_WEIGHED_DEPTH
+        watch.new_bytes = 0
+        watch.adjust(_FIRST_WEIGHED_DEPTH)
 
 
 def relieve(node: Node, target: Target) -> None:
-    if node.is_traced:
+    if inspect := inspector.get():
+        inspect(node, target)
+    if node.is_traced or node.depth <= watch.limit:
         return
     may_be_deep = node.depth > (MAX_DEPTH if node.site in _cut_sites else 2 * MAX_DEPTH)
-    if watch.depth >= MAX_DEPTH and not may_be_deep:
+    if watch.limit >= MAX_DEPTH and not may_be_deep:
         return
-    watch.depth = min(MAX_DEPTH, 2 * node.depth)
+    watch.adjust(min(MAX_DEPTH, 2 * node.depth))
     with target.lock:
         frontier = _frontier_to_store(node, capture([node]))
     evaluate(frontier, target)

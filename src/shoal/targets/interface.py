@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Self
@@ -36,8 +36,16 @@ class Executable(ABC):
     """A graph made ready to run, any number of times."""
 
     @abstractmethod
-    def run(self, inputs: Sequence[Buffer], scalars: bytes) -> list[Buffer]:
-        """The graph's outputs, in C order. The caller holds the target's lock."""
+    def run(
+        self,
+        inputs: Sequence[Buffer],
+        scalars: bytes,
+        before_kernel: Callable[[], None] | None = None,
+    ) -> list[Buffer]:
+        """The graph's outputs, in C order. The caller holds the target's lock.
+
+        `before_kernel` may raise, to stop the run.
+        """
 
 
 class Target(ABC):

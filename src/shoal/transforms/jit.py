@@ -16,11 +16,12 @@ from shoal.graph.constants import constant
 from shoal.graph.elementwise import op_table
 from shoal.graph.node import BUFFER, Buffer, Node, parameter
 from shoal.graph.site import Site, current_site
-from shoal.runtime.compiled import CompiledGraph
 from shoal.runtime.evaluation import buffer_on, evaluate
+from shoal.runtime.growth import inspector, watch
+from shoal.runtime.loops import Compiled, compile_graph
 from shoal.targets.interface import Target
 from shoal.targets.registry import resolve
-from shoal.transforms.tracing import TracedFloat, current_trace, tracing
+from shoal.transforms.tracing import TracedNumber, current_trace, tracing
 from shoal.transforms.trees import Structure, count_leaves, flatten, unflatten
 
 _MAX_SIGNATURES = 256
@@ -30,7 +31,7 @@ _new, _ndarray = object.__new__, np.ndarray
 
 
 class _Replay(NamedTuple):
-    compiled: CompiledGraph
+    compiled: Compiled
     captured: list[Array]
     written: list[int]  # positions among the array arguments, then the captured arrays; last first
     structure: Structure
@@ -65,7 +66,7 @@ def jit(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
-        if current_trace.get():
+        if current_trace.get() or (watch.inspections and inspector.get()):
             return _call_untraced(function, args, kwargs)
         structure: Structure = None
         leaves: Any = args
@@ -172,14 +173,14 @@ def _trace(
     arrays: list[tuple[Array, Node]] = []
     scalars: list[Node] = []
     stand_ins = []
-    for leaf, name in zip(leaves, _names(function, structure)):
+    for leaf, name in zip(leaves, leaf_names(function, structure)):
         if isinstance(leaf, Array | np.ndarray):
             node = parameter(leaf.shape, operands.checked_dtype("jit", leaf.dtype), name)
             leaf = wrap(node, target, isinstance(leaf, Array) and leaf._is_scalar)
             arrays.append((leaf, node))
         elif type(leaf) is float or isinstance(leaf, np.inexact):
             scalars.append(parameter((), dtypes.canonical(type(leaf)), name))
-            leaf = wrap(scalars[-1], target, True, TracedFloat if type(leaf) is float else Array)
+            leaf = wrap(scalars[-1], target, True, TracedNumber if type(leaf) is float else Array)
         stand_ins.append(leaf)
     with tracing() as trace, target:
         trace.own.update(id(leaf) for leaf in stand_ins if isinstance(leaf, Array))
@@ -199,12 +200,12 @@ def _trace(
     states += [(each.parameter, each.node) for each in captured]
     written = [position for position, (before, after) in enumerate(states) if after is not before]
     outputs += [states[position][1] for position in written]
-    compiled = CompiledGraph(outputs, [before for before, _ in states], scalars)
+    compiled = compile_graph(outputs, [before for before, _ in states], scalars)
     hidden = [each.array for each in captured]
     return _Replay(compiled, hidden, written[::-1], result_structure, returned, current_site())
 
 
-def _names(function: Callable[..., Any], structure: Structure) -> Iterator[str]:
+def leaf_names(function: Callable[..., Any], structure: Structure) -> Iterator[str]:
     """The name of the argument that each leaf is part of, for error messages."""
     try:
         declared = list(inspect.signature(function).parameters)
@@ -244,7 +245,9 @@ def _writes_alias(arrays: Sequence[Any], written: Sequence[int]) -> bool:
         array = arrays[position]
         others = [other for n, other in enumerate(arrays) if n != position]
         if isinstance(array, Array):
-            if any(isinstance(other, Array) and _base(other) is _base(array) for other in others):
+            if any(
+                isinstance(other, Array) and base_of(other) is base_of(array) for other in others
+            ):
                 return True
         elif not array.flags.writeable:
             raise ValueError("jit: the function writes to a read-only NumPy argument; pass a copy")
@@ -258,7 +261,7 @@ def _writes_alias(arrays: Sequence[Any], written: Sequence[int]) -> bool:
     return False
 
 
-def _base(array: Array) -> Array:
+def base_of(array: Array) -> Array:
     return array if array._node else array._view.base
 
 
@@ -271,6 +274,13 @@ def _call_untraced(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         hosts = [(host, x, node_of(x)) for host, x in zip(leaves, inner) if host is not x]
         args, kwargs = unflatten(structure, iter(inner))
         result = function(*args, **kwargs)
+        returned: list[Any] = []
+        result_structure = flatten(result, returned)
+        if any(isinstance(x, np.ndarray) for x in returned):
+            arrays = (
+                operands.as_array("jit", x) if isinstance(x, np.ndarray) else x for x in returned
+            )
+            result = unflatten(result_structure, arrays)
     for host, array, before in hosts:
         if node_of(array) is not before:
             host[...] = array

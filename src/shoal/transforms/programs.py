@@ -10,7 +10,7 @@ from shoal.array import creation, operands
 from shoal.array.arguments import Device, ShapeLike
 from shoal.array.handle import Array, node_of, wrap
 from shoal.graph import node as nodes
-from shoal.runtime.compiled import CompiledGraph
+from shoal.runtime.loops import compile_graph
 from shoal.targets import registry
 from shoal.targets.interface import Target
 from shoal.transforms.jit import buffers_of
@@ -49,12 +49,13 @@ class Program:
         leaves: list[Any] = []
         self._structure, self._target = flatten(outputs, leaves), target
         results = [node_of(operands.as_array("compile", leaf)) for leaf in leaves]
-        self._compiled = CompiledGraph(results, self._parameters)
+        self._compiled = compile_graph(results, self._parameters)
 
     @property
     def source(self) -> str:
         """The generated code."""
-        kernels = registry.resolve(self._target).outline(self._compiled.graph)
+        target = registry.resolve(self._target)
+        kernels = (kernel for part in self._compiled.parts for kernel in target.outline(part.graph))
         return "\n\n".join(kernel.source for kernel in kernels)
 
     def __call__(self, *args: Any) -> Any:

@@ -3,6 +3,8 @@
 Recording reads `Array._node` directly, for speed. So, only while some thread is tracing, that slot
 is replaced by a property. In the tracing thread, an array from outside the function then shows a
 parameter in place of its node. Other threads see no change.
+
+Traces nest: an array that an inner one captures is read in the outer one afterwards.
 """
 
 import threading
@@ -14,8 +16,8 @@ from typing import Any, cast
 
 from shoal.array import recording
 from shoal.array.handle import Array, node_of, wrap
-from shoal.graph.elementwise import Operand, WeakFloat
-from shoal.graph.node import Node, parameter
+from shoal.graph.elementwise import Operand, Weak
+from shoal.graph.node import STORE, Node, parameter
 from shoal.graph.site import current_site
 
 _SLOT: Any = vars(Array)["_node"]
@@ -26,19 +28,30 @@ _traces: set["Trace"] = set()
 @dataclass(eq=False)
 class Captured:
     array: Array
-    parameter: Node
+    parameter: Node  # or the array's own node, if the trace shows that
     node: Node  # as the function has left it
+    is_written: bool = False
+
+    def write(self, node: Node) -> None:
+        # `materialize` gives an array a new node, but no new contents.
+        self.is_written |= node.kind is not STORE or node.args != (self.node,)
+        self.node = node
 
 
 @dataclass(eq=False)
 class Trace:
+    outer: "Trace | None"
+    shows_captured: bool
     own: set[int] = field(default_factory=set)  # ids of the arrays that were made inside it
     captured: dict[int, Captured] = field(default_factory=dict)
 
     def capture(self, array: Array, node: Node) -> Captured:
         if id(array) not in self.captured:
-            stand_in = parameter(node.shape, node.dtype, "a captured array")
-            stand_in.site = current_site()
+            if self.shows_captured:
+                stand_in = _as_seen(self.outer, array, node)
+            else:
+                stand_in = parameter(node.shape, node.dtype, "a captured array")
+                stand_in.site = current_site()
             self.captured[id(array)] = Captured(array, stand_in, stand_in)
         return self.captured[id(array)]
 
@@ -48,8 +61,11 @@ current_trace: ContextVar[Trace | None] = ContextVar("current_trace", default=No
 
 def _read(array: Array) -> Node | None:
     node: Node | None = _SLOT.__get__(array)
-    trace = current_trace.get()
-    if trace is None or node is None or id(array) in trace.own:
+    return node and _as_seen(current_trace.get(), array, node)
+
+
+def _as_seen(trace: Trace | None, array: Array, node: Node) -> Node:
+    if trace is None or id(array) in trace.own:
         return node
     return trace.capture(array, node).node
 
@@ -58,7 +74,7 @@ def _write(array: Array, node: Node) -> None:
     trace = current_trace.get()
     if trace is not None and id(array) not in trace.own:
         try:
-            trace.capture(array, _SLOT.__get__(array)).node = node
+            trace.capture(array, _SLOT.__get__(array)).write(node)
             return
         except AttributeError:  # the slot is empty, so the array is being made
             trace.own.add(id(array))
@@ -66,8 +82,9 @@ def _write(array: Array, node: Node) -> None:
 
 
 @contextmanager
-def tracing() -> Iterator[Trace]:
-    trace = Trace()
+def tracing(shows_captured: bool = False) -> Iterator[Trace]:
+    """With `shows_captured`, arrays from outside can be read as they are, but not changed."""
+    trace = Trace(current_trace.get(), shows_captured)
     with _lock:
         _traces.add(trace)
         cast(Any, Array)._node = property(_read, _write)
@@ -85,24 +102,24 @@ def tracing() -> Iterator[Trace]:
 def _weak_operators(name: str) -> tuple[Callable[[Any, Any], Any], ...]:
     def result(left: Any, right: Any) -> Array:
         value = recording.apply(name, left, right)
-        if all(type(side) in (bool, int, float, TracedFloat) for side in (left, right)):
-            return TracedFloat.of(node_of(value), value)
+        if all(type(side) in (bool, int, float, complex, TracedNumber) for side in (left, right)):
+            return TracedNumber.of(node_of(value), value)
         return value
 
     return result, lambda self, other: result(other, self)
 
 
-class TracedFloat(Array):
-    """A Python float argument. It, and plain arithmetic on it, promote as Python floats do."""
+class TracedNumber(Array):
+    """A Python number with no value yet. It, and plain arithmetic on it, promote as they would."""
 
     __slots__ = ()
 
     @staticmethod
     def of(node: Node, beside: Array) -> Array:
-        return wrap(node, beside._target, is_scalar=True, kind=TracedFloat)
+        return wrap(node, beside._target, is_scalar=True, kind=TracedNumber)
 
     def _operand(self) -> Operand:
-        return WeakFloat(node_of(self))
+        return Weak(node_of(self))
 
     __add__, __radd__ = _weak_operators("add")
     __sub__, __rsub__ = _weak_operators("subtract")
@@ -111,14 +128,21 @@ class TracedFloat(Array):
     __floordiv__, __rfloordiv__ = _weak_operators("floor_divide")
     __mod__, __rmod__ = _weak_operators("remainder")
     __pow__, __rpow__ = _weak_operators("pow")
+    __and__, __rand__ = _weak_operators("bitwise_and")
+    __or__, __ror__ = _weak_operators("bitwise_or")
+    __xor__, __rxor__ = _weak_operators("bitwise_xor")
+    __lshift__, __rlshift__ = _weak_operators("bitwise_left_shift")
+    __rshift__, __rrshift__ = _weak_operators("bitwise_right_shift")
+    __iand__, __ior__, __ixor__ = __and__, __or__, __xor__
+    __ilshift__, __irshift__ = __lshift__, __rshift__
     __iadd__, __isub__, __imul__, __itruediv__ = __add__, __sub__, __mul__, __truediv__
     __ifloordiv__, __imod__, __ipow__ = __floordiv__, __mod__, __pow__
 
     def __neg__(self) -> Array:
-        return TracedFloat.of(node_of(super().__neg__()), self)
+        return TracedNumber.of(node_of(super().__neg__()), self)
 
     def __abs__(self) -> Array:
-        return TracedFloat.of(node_of(super().__abs__()), self)
+        return TracedNumber.of(node_of(super().__abs__()), self)
 
     def __pos__(self) -> Array:
         return self

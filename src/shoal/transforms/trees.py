@@ -29,3 +29,25 @@ def unflatten(structure: Structure, leaves: Iterator[Any]) -> Any:
 
 def count_leaves(structure: Structure) -> int:
     return 1 if structure is None else sum(map(count_leaves, structure[2]))
+
+
+def leaves_like(structure: Structure, tree: Any, spreads: bool = False) -> list[Any] | None:
+    """The leaves of `tree` in the order of `structure`, or None if it is nested otherwise.
+
+    Tuples and lists count as alike. With `spreads`, one leaf may stand for a whole branch.
+    """
+    if not isinstance(tree, tuple | list | dict):
+        return [tree] * count_leaves(structure) if spreads or structure is None else None
+    if structure is None or len(tree) != len(structure[2]):
+        return None
+    _, keys, branches = structure
+    if (set(tree) if isinstance(tree, dict) else None) != (None if keys is None else set(keys)):
+        return None
+    leaves = []
+    children = [tree[key] for key in keys or ()] if isinstance(tree, dict) else tree
+    for branch, child in zip(branches, children):
+        found = leaves_like(branch, child, spreads)
+        if found is None:
+            return None
+        leaves += found
+    return leaves

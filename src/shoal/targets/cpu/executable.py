@@ -49,7 +49,7 @@ class CpuExecutable(Executable):
         layout = struct.Struct(f"={statuses}x{scalars}s{buffer_count}Q")
         self._fill = layout.pack_into
         self._slots = (ctypes.c_int64 * (slots.buffers + buffer_count))()
-        # Kernel by kernel for `profile`; otherwise all those between library calls at once.
+        # Kernel by kernel to profile or cancel; otherwise all those between library calls at once.
         self._kernels: list[Callable[[], None] | LibraryCall] = []
         runs: list[list[Job] | LibraryCall] = []
         for kernel in plan.kernels:
@@ -66,13 +66,20 @@ class CpuExecutable(Executable):
         self._steps = [self._native(run) if isinstance(run, list) else run for run in runs]
         self._is_parallel = any(job[2] > 1 for run in runs if isinstance(run, list) for job in run)
 
-    def run(self, inputs: Sequence[Buffer], scalars: bytes) -> list[Buffer]:
+    def run(
+        self,
+        inputs: Sequence[Buffer],
+        scalars: bytes,
+        before_kernel: Callable[[], None] | None = None,
+    ) -> list[Buffer]:
         buffers: list[Any] = [*inputs, *starmap(PooledBuffer, self._sizes)]
         self._fill(self._slots, 0, scalars, *map(_address_of, buffers))
         if self._is_parallel and not self._pool.is_started:
             self._pool.start()
-        if events.open_logs:
+        if events.open_logs or before_kernel:
             for kernel, step in zip(self._plan.kernels, self._kernels):
+                if before_kernel:
+                    before_kernel()
                 with events.timed("launch", kernel_name(kernel)):
                     self._call(step, buffers) if isinstance(step, LibraryCall) else step()
         else:

@@ -3,6 +3,7 @@
 import functools
 import operator
 import os
+from typing import TYPE_CHECKING
 
 from shoal.graph.capture import Graph
 from shoal.schedule.scheduler import schedule
@@ -15,6 +16,9 @@ from shoal.targets.host.limits import private_cache_bytes, usable_cores
 from shoal.targets.host.target import HostTarget
 from shoal.targets.interface import Executable, KernelOutline
 
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
 MAX_THREADS = 1024
 _INNER_CACHE_BYTES = 16 << 10  # half of L1: inputs and outputs pass through it too
 _SCRATCH_SHARE_OF_CACHE = 0.625
@@ -23,12 +27,20 @@ _BYTE_COST = 5.0
 
 
 class CpuTarget(HostTarget):
-    """`threads` defaults to SHOAL_NUM_THREADS, or to the cores that this process may use."""
+    """`threads` defaults to SHOAL_NUM_THREADS, or to the cores that this process may use.
+
+    With `executor`, its workers and the caller run the tasks, at most `threads` at a time.
+    """
 
     name = "cpu"
 
-    def __init__(self, threads: int | None = None) -> None:
+    def __init__(self, threads: int | None = None, executor: "Executor | None" = None) -> None:
         super().__init__()
+        if executor is not None:
+            from shoal.targets.cpu.executors import check_executor
+
+            check_executor(executor)
+        self._executor = executor
         self.threads = _thread_count(threads)
         cache_bytes = int(private_cache_bytes() * _SCRATCH_SHARE_OF_CACHE)
         cores = os.cpu_count() or 1
@@ -37,11 +49,16 @@ class CpuTarget(HostTarget):
     @property
     def description(self) -> str:  # type: ignore[override]
         threads = f"{self.threads} thread{'s' if self.threads > 1 else ''}"
+        threads += "" if self._executor is None else " of an executor"
         return f"{host().name}, {threads}, {8 * host().vector_bytes}-bit vectors"
 
     @functools.cached_property
     def _pool(self) -> ThreadPool:
-        return ThreadPool(self.threads)
+        if self._executor is None:
+            return ThreadPool(self.threads)
+        from shoal.targets.cpu.executors import ExecutorPool
+
+        return ExecutorPool(self.threads, self._executor)
 
     def prepare(self, graph: Graph) -> Executable:
         return CpuExecutable(graph, schedule(graph, self._machine), self._pool)

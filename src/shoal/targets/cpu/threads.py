@@ -62,7 +62,7 @@ def _held_lock() -> int:
     return lock
 
 
-def _zeroed(nbytes: int) -> int:
+def zeroed(nbytes: int) -> int:
     """Pages that are never touched cost nothing."""
     memory = _immortal(np.zeros(nbytes + _PAGE, np.uint8))
     return int(-(-memory.ctypes.data // _PAGE) * _PAGE)
@@ -73,14 +73,14 @@ class ThreadPool:
 
     def __init__(self, threads: int) -> None:
         self.threads = threads
-        self.address = _zeroed(8 * _POOL_WORDS)
+        self.address = zeroed(8 * _POOL_WORDS)
         self._words = (ctypes.c_int64 * _POOL_WORDS).from_address(self.address)
         pointer = ctypes.c_void_p
         self.run: Callable[..., None]
         self.run = ctypes.CFUNCTYPE(None, pointer, pointer, pointer)(_library().addresses["run"])
         self._words[:8] = [
             _library().addresses["parallel_for"],
-            _zeroed(MAX_SCRATCH_BYTES),
+            zeroed(MAX_SCRATCH_BYTES),
             0,
             0,
             _address("PyThread_acquire_lock_timed"),
@@ -97,10 +97,10 @@ class ThreadPool:
         start_thread = _c_function(
             "PyThread_start_new_thread", ctypes.c_long, *[ctypes.c_void_p] * 2
         )
-        self._words[3] = workers = _zeroed(8 * _WORKER_WORDS * self.threads)
+        self._words[3] = workers = zeroed(8 * _WORKER_WORDS * self.threads)
         for number in range(self.threads - 1):
             address = workers + 8 * _WORKER_WORDS * number
-            fields: list[Any] = [self.address, _zeroed(MAX_SCRATCH_BYTES), _held_lock()]
+            fields: list[Any] = [self.address, zeroed(MAX_SCRATCH_BYTES), _held_lock()]
             (ctypes.c_int64 * 3).from_address(address)[:] = fields
             if start_thread(_library().addresses["work"], address) == -1:
                 break  # the system allows no more; the tasks go to the threads that there are

@@ -1,6 +1,6 @@
 """Runs a graph one node at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -53,7 +53,12 @@ class _Interpreter(Executable):
         for output in self._outputs:
             self._last_readers.pop(output, None)
 
-    def run(self, inputs: Sequence[Buffer], scalars: bytes) -> list[Buffer]:
+    def run(
+        self,
+        inputs: Sequence[Buffer],
+        scalars: bytes,
+        before_kernel: Callable[[], None] | None = None,
+    ) -> list[Buffer]:
         values: dict[Node, NDArray[Any]] = {}
         for entry, node in enumerate(self._nodes):
             if node.kind == BUFFER:
@@ -64,6 +69,8 @@ class _Interpreter(Executable):
             elif 0 in node.shape:
                 values[node] = np.empty(node.shape, node.dtype)
             else:
+                if before_kernel:
+                    before_kernel()
                 with events.timed("launch", _name(node)), np.errstate(all="ignore"):
                     try:
                         values[node] = compute(node, [values[arg] for arg in node.args])
