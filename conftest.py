@@ -8,6 +8,8 @@ import pytest
 # subpackage in place of the function of the same name.
 import shoal  # noqa: F401
 
+os.environ["SCIPY_ARRAY_API"] = "1"  # SciPy reads it once, when it is imported
+
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):

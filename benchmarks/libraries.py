@@ -78,8 +78,22 @@ def _namespace(module: ModuleType, **spellings: Any) -> Namespace:
 
 
 def _numpy() -> Library:
-    xp = _namespace(np, vmap=_loop_and_stack)
+    xp = _namespace(np, vmap=_loop_and_stack, fft=np.fft)  # NumPy imports `fft` on first use
     return Library(np.__version__, lambda program: partial(program, xp))
+
+
+def _scipy() -> Library:
+    """NumPy, with SciPy's routines where it has its own. Its FFTs get every core."""
+    import scipy.fft
+    from scipy.linalg import get_blas_funcs
+
+    def matmul(a: Host, b: Host) -> Host:
+        # BLAS takes columns first, so the transposes save copies.
+        return get_blas_funcs("gemm", (a, b))(1.0, b.T, a.T).T
+
+    fft = SimpleNamespace(rfft=partial(scipy.fft.rfft, workers=-1))
+    xp = _namespace(np, fft=fft, matmul=matmul)
+    return Library(scipy.__version__, lambda program: partial(program, xp))
 
 
 def _jax(*, gathers: bool = False) -> Library:
@@ -157,6 +171,7 @@ def _shoal(*, is_jitted: bool) -> Library:
 # Each imports its library when called, so that a process holds only the one that it times.
 LIBRARIES: dict[str, Callable[[], Library]] = {
     "numpy": _numpy,
+    "scipy": _scipy,
     "jax": _jax,
     "torch.compile": _torch,
     "jax-gather": partial(_jax, gathers=True),

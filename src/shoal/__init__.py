@@ -26,6 +26,7 @@ from numpy import (
     uint64,
 )
 
+from shoal import fft, linalg
 from shoal.array.background import evaluate_async, race
 from shoal.array.boundaries import pad, roll, shift
 from shoal.array.compaction import argwhere, flatnonzero, nonzero
@@ -42,14 +43,16 @@ from shoal.array.creation import (
     zeros_like,
 )
 from shoal.array.data_types import astype, can_cast, finfo, iinfo, isdtype, result_type
+from shoal.array.diagonals import diag, diagonal, trace
 from shoal.array.differences import diff, gradient
+from shoal.array.einstein import einsum
 from shoal.array.elementwise import clip, fma, imag, positive, real, round, where
 from shoal.array.evaluation import evaluate, explain, to_numpy
 from shoal.array.grids import arange, eye, indices, linspace, meshgrid, tril, triu
 from shoal.array.handle import Array
 from shoal.array.hints import fast_math, materialize
 from shoal.array.joining import concat, repeat, stack, tile
-from shoal.array.products import matmul, outer
+from shoal.array.products import cross, dot, inner, kron, matmul, outer, tensordot, vdot, vecdot
 from shoal.array.reductions import (
     all,
     any,
@@ -211,13 +214,18 @@ __all__ = [
     "cos",
     "cosh",
     "count_nonzero",
+    "cross",
     "cumprod",
     "cumsum",
     "cumulative_prod",
     "cumulative_sum",
+    "diag",
+    "diagonal",
     "diff",
     "divide",
+    "dot",
     "e",
+    "einsum",
     "empty",
     "empty_like",
     "equal",
@@ -230,6 +238,7 @@ __all__ = [
     "expm1",
     "eye",
     "fast_math",
+    "fft",
     "finfo",
     "flatnonzero",
     "flip",
@@ -250,6 +259,7 @@ __all__ = [
     "imag",
     "indices",
     "inf",
+    "inner",
     "int8",
     "int16",
     "int32",
@@ -261,8 +271,10 @@ __all__ = [
     "isinf",
     "isnan",
     "jit",
+    "kron",
     "less",
     "less_equal",
+    "linalg",
     "linspace",
     "log",
     "log1p",
@@ -333,8 +345,10 @@ __all__ = [
     "tanh",
     "target",
     "targets",
+    "tensordot",
     "tile",
     "to_numpy",
+    "trace",
     "tril",
     "triu",
     "trunc",
@@ -349,6 +363,8 @@ __all__ = [
     "unique_values",
     "unstack",
     "var",
+    "vdot",
+    "vecdot",
     "vmap",
     "where",
     "while_loop",

@@ -280,6 +280,15 @@ class Array:
     def argsort(self, axis: int | None = -1, kind: str | None = None, **options: Any) -> Array:
         return sorting.argsort(self, axis, kind, **options)
 
+    def dot(self, other: ArrayLike, /) -> Array:
+        return products.dot(self, other)
+
+    def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
+        return diagonals.diagonal(self, offset, axis1, axis2)
+
+    def trace(self, offset: int = 0, axis1: int = 0, axis2: int = 1, **options: Any) -> Array:
+        return diagonals.trace(self, offset, axis1, axis2, **options)
+
     # `np.sum(x)` and its kin call these with `out=None`, which `_reduce` takes out of `options`.
     def sum(self, axis: Axes = None, dtype: DTypeLike | None = None, **options: Any) -> Array:
         return _reduce(reductions.sum, self, axis, dtype, **options)
@@ -385,6 +394,7 @@ def _adopt(node: Node, target: Target) -> Node:
 # Last, since each of them imports the names above.
 from shoal.array import (  # noqa: E402
     data_types,
+    diagonals,
     elementwise,
     evaluation,
     indexing,
