@@ -54,8 +54,8 @@ class Inliner:
                 limits = [Within(index, 0, n - 1) for index, n in zip(inside, value.shape)]
                 self._join(term, [(value, inside, limits), (base, at, [])])
             case kinds.SCAN:
-                source = self.request(node.args[0], draft, path, at)
-                term.define("running", (node.attr.op, at[node.attr.axis]), source)
+                item = self.request(node.args[0], draft, path, at)
+                term.define("running", (node.attr.op, at[node.attr.axis]), item)
             case kinds.CHECK:
                 numbers = (Index((), number) for number in (node.attr, self._statuses[node]))
                 known = [Term(draft, path, (), INT64).define("position", n) for n in numbers]

@@ -141,7 +141,7 @@ class StatementWriter:
             if load.at[0].coefficient(context.lane_variable) == load.record[1]
             if _INSIDE_ALL_LOOPS not in (_depth(term) for term, _ in load.at[0].terms)
         }
-        above = context.lane_variable - 1
+        items, above = context.lanes.items, context.lane_variable - 1
         is_tiled = 0 <= above < len(self.routine.scales) - 1
         if is_tiled := is_tiled and any(pointer.in_scratch for pointer in self.routine.pointers):
             context = context.at(above, context.variables[above] + 1)  # the tile's next row
@@ -150,7 +150,7 @@ class StatementWriter:
                 continue  # every row reads the same elements, so they are in the cache
             pointer, index = self.address(load.array, load.at[0], context)
             first = 0 if is_tiled else _PREFETCH_BYTES
-            nbytes = context.lanes.items * load.record[1] * load.dtype.itemsize
+            nbytes = items * load.record[1] * load.dtype.itemsize
             for ahead in range(first, first + nbytes, CACHE_LINE):
                 self.builder.effect("prefetch", pointer, index + ahead // pointer.dtype.itemsize)
 
