@@ -49,7 +49,7 @@ def partition(
     donated: Collection[int],
     traits: dict[Node, Traits],
 ) -> Partition:
-    cutter = _Cutter(traits, assembly.updates_in_place(nodes, donated), bool(donated))
+    cutter = _Cutter(traits, assembly.updates_in_place(nodes, donated))
     for node in outputs:
         cutter.require(node, "it is a result", 0)
     for node in partials:
@@ -61,8 +61,8 @@ def partition(
 
 
 class _Cutter:
-    def __init__(self, traits: dict[Node, Traits], in_place: set[Node], donates: bool) -> None:
-        self.traits, self.in_place, self.donates = traits, in_place, donates
+    def __init__(self, traits: dict[Node, Traits], in_place: set[Node]) -> None:
+        self.traits, self.in_place = traits, in_place
         self.inliner = Inliner(traits)
         self.result = Partition()
         self.required: dict[Node, tuple[str, int]] = {}  # a reason to store, and a least level
@@ -237,7 +237,7 @@ class _Cutter:
         if node.kind == kinds.UPDATE:
             base, value = node.args
             self.require(base, "it is then updated in place", level + 1)
-            if (self.traits[value].has_update or self.donates) and self.traits[value].largest_input:
+            if self.traits[value].may_be_overwritten:
                 self.require(value, "it may read the array that it is written into", level + 1)
         for piece, region in assembly.pieces(node):
             loops, elements = loop_nest(piece, self.traits[piece])

@@ -19,7 +19,7 @@ from shoal.schedule.views import library_operand, without_reshapes
 
 def schedule(graph: Graph, machine: Machine) -> Plan:
     captured = graph.nodes()
-    traits = gather_traits(captured)
+    traits = gather_traits(captured, graph.donated)
     nodes, partials = block_reductions(captured, traits)
     outputs = [without_reshapes(captured[entry]) for entry in graph.outputs]
     cut = partition(nodes, outputs, partials, graph.donated, traits)

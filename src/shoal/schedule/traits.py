@@ -1,6 +1,6 @@
 """Facts about each node's whole pending expression, gathered from the inputs forwards."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from shoal.graph import node as kinds
@@ -16,13 +16,15 @@ class Traits(NamedTuple):
     seams: frozenset[int]  # axes along which it is pieced together from different expressions
     largest_input: int  # in elements
     has_reduction: bool
-    has_update: bool
+    may_be_overwritten: bool  # something that it reads, by an update in place
 
 
-def gather_traits(nodes: Sequence[Node]) -> dict[Node, Traits]:
+def gather_traits(nodes: Sequence[Node], donated: Collection[int]) -> dict[Node, Traits]:
     traits: dict[Node, Traits] = {}
     for node in nodes:
         traits[node] = traits_of(node, traits)
+        if node.kind == kinds.BUFFER and node.attr.number in donated:
+            traits[node] = traits[node]._replace(may_be_overwritten=True)
     return traits
 
 
@@ -40,7 +42,7 @@ def traits_of(node: Node, known: dict[Node, Traits]) -> Traits:
         _seams(node, known),
         max([arg.largest_input for arg in args], default=0),
         node.kind == kinds.REDUCE or any(arg.has_reduction for arg in args),
-        node.kind == kinds.UPDATE or any(arg.has_update for arg in args),
+        node.kind == kinds.UPDATE or any(arg.may_be_overwritten for arg in args),
     )
 
 
