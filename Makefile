@@ -19,7 +19,7 @@ export UV
 # --inexact leaves alone whatever else is installed in .venv.
 SYNC := $(UV) sync --locked --inexact --extra images
 
-.PHONY: demo bench test lint setup
+.PHONY: demo bench test lint docs setup
 
 demo: $(BOOTSTRAP)
 	$(SYNC) --no-dev
@@ -38,6 +38,9 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict $(TYPED)
 	$(BIN)/lint-imports
+
+docs: setup
+	$(BIN)/python tools/build_reference.py
 
 setup: $(BOOTSTRAP)
 	$(SYNC)

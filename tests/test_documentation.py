@@ -1,6 +1,7 @@
 """The `python` code blocks of README.md and docs/ run. A page's blocks share their names."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -21,3 +22,14 @@ def test_code_blocks_run(page, tmp_path, monkeypatch):
 
 def test_readme_has_a_block_to_run():
     assert BLOCK.search(PAGES[0].read_text(encoding="utf-8"))
+
+
+def test_the_reference_is_current():
+    tool = runpy.run_path(str(ROOT / "tools" / "build_reference.py"))
+    is_current = tool["PAGE"].read_text(encoding="utf-8") == tool["build"]()
+    assert is_current, "docs/api.md is out of date; run `make docs`"
+
+
+def test_readme_lists_every_page():
+    readme = PAGES[0].read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []

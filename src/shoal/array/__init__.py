@@ -1,6 +1,7 @@
 """`Array`, and the functions that users call. They check arguments and record nodes."""
 
-# First: every other module here imports `handle`, and `handle` ends by importing several of them.
+# First: `Array` derives from the class in `methods`, and every other module here imports `Array`.
+from shoal.array import methods
 from shoal.array.handle import Array
 
-__all__ = ["Array"]
+__all__ = ["Array", "methods"]

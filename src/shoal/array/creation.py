@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from shoal.array import evaluation, operands
+from shoal.array import evaluation, operands, shaping
 from shoal.array.arguments import Device, ShapeLike, checked_shape
 from shoal.array.handle import Array, node_of, wrap
 from shoal.graph.dtypes import FLOAT64, DType
@@ -56,6 +56,27 @@ def array(
     (2, 2)
     """
     return asarray(obj, dtype, device=device, copy=copy)
+
+
+def copy(x: ArrayLike, /) -> Array:
+    """An array that later writes to `x` do not change. Copying a Shoal array costs nothing.
+
+    >>> import shoal as sh
+    >>> sh.copy(sh.arange(2))
+    Array([0, 1], dtype=int64)
+    """
+    return asarray(x, copy=True)
+
+
+def ascontiguousarray(x: ArrayLike, /, dtype: DTypeLike | None = None) -> Array:
+    """`asarray`, but with at least one axis, and a copy if `x` is a view with gaps or transposed.
+
+    >>> import shoal as sh
+    >>> sh.ascontiguousarray(sh.eye(2).T).shape
+    (2, 2)
+    """
+    x = asarray(x, dtype)
+    return x if x._node and x.ndim else shaping.reshape(shaping.ravel(x), x.shape or 1)
 
 
 def _target_for(name: str, value: Any, device: Device) -> Target:
@@ -136,45 +157,67 @@ def full_like(
     fill_value: ArrayLike,
     dtype: DTypeLike | None = None,
     *,
+    shape: ShapeLike | None = None,
     device: Device = None,
 ) -> Array:
-    """`full` with the shape of `x`, and by default its dtype and target.
+    """`full`, by default with the shape, dtype and target of `x`.
 
     >>> import shoal as sh
     >>> sh.full_like(sh.arange(2), 7.5)
     Array([7, 7], dtype=int64)
     """
-    return _filled_like("full_like", x, fill_value, dtype, device)
+    return _filled_like("full_like", x, fill_value, dtype, shape, device)
 
 
-def zeros_like(x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
-    """`zeros` with the shape of `x`, and by default its dtype and target.
+def zeros_like(
+    x: ArrayLike,
+    /,
+    dtype: DTypeLike | None = None,
+    *,
+    shape: ShapeLike | None = None,
+    device: Device = None,
+) -> Array:
+    """`zeros`, by default with the shape, dtype and target of `x`.
 
     >>> import shoal as sh
     >>> sh.zeros_like(sh.arange(2))
     Array([0, 0], dtype=int64)
     """
-    return _filled_like("zeros_like", x, 0, dtype, device)
+    return _filled_like("zeros_like", x, 0, dtype, shape, device)
 
 
-def ones_like(x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
-    """`ones` with the shape of `x`, and by default its dtype and target.
+def ones_like(
+    x: ArrayLike,
+    /,
+    dtype: DTypeLike | None = None,
+    *,
+    shape: ShapeLike | None = None,
+    device: Device = None,
+) -> Array:
+    """`ones`, by default with the shape, dtype and target of `x`.
 
     >>> import shoal as sh
     >>> sh.ones_like(sh.arange(2))
     Array([1, 1], dtype=int64)
     """
-    return _filled_like("ones_like", x, 1, dtype, device)
+    return _filled_like("ones_like", x, 1, dtype, shape, device)
 
 
-def empty_like(x: ArrayLike, /, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
-    """`empty` with the shape of `x`, and by default its dtype and target.
+def empty_like(
+    x: ArrayLike,
+    /,
+    dtype: DTypeLike | None = None,
+    *,
+    shape: ShapeLike | None = None,
+    device: Device = None,
+) -> Array:
+    """`empty`, by default with the shape, dtype and target of `x`.
 
     >>> import shoal as sh
     >>> sh.empty_like(sh.arange(2)).shape
     (2,)
     """
-    return _filled_like("empty_like", x, 0, dtype, device)
+    return _filled_like("empty_like", x, 0, dtype, shape, device)
 
 
 def _filled(
@@ -185,7 +228,10 @@ def _filled(
     return wrap(operands.broadcast_into(name, fill, checked_shape(name, shape)), target)
 
 
-def _filled_like(name: str, x: Any, value: Any, dtype: DTypeLike | None, device: Device) -> Array:
+def _filled_like(
+    name: str, x: Any, value: Any, dtype: DTypeLike | None, shape: ShapeLike | None, device: Device
+) -> Array:
     model = x if isinstance(x, np.ndarray) else operands.as_array(name, x)  # no upload for a shape
     target = operands.shared_target(name, (x, value)) if device is None else resolve(device)
-    return _filled(name, model.shape, value, model.dtype if dtype is None else dtype, target)
+    extents = model.shape if shape is None else shape
+    return _filled(name, extents, value, model.dtype if dtype is None else dtype, target)

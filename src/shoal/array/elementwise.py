@@ -6,14 +6,16 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shoal.array import compaction, operands, recording
+from shoal.array import compaction, operands, outputs, recording
 from shoal.array.arguments import integer
 from shoal.array.handle import Array, node_of, view_of, wrap
+from shoal.array.outputs import Output
 from shoal.array.selection import deferring
 from shoal.array.views import Part, Reshape
 from shoal.graph import dtypes, layout
 from shoal.graph.elementwise import apply, as_node, cast
 from shoal.graph.node import Node
+from shoal.graph.ops import common_type
 
 _DIGITS_TO_OVERFLOW = 309  # of float64
 
@@ -44,19 +46,6 @@ def fma(a: ArrayLike, b: ArrayLike, c: ArrayLike, /) -> Array:
     (5.551115123125783e-17, 0.0)
     """
     return recording.apply("fma", a, b, c)
-
-
-def positive(x: ArrayLike, /) -> Array:
-    """`+x`: a copy.
-
-    >>> import shoal as sh
-    >>> sh.positive(sh.asarray([-1, 2]))
-    Array([-1,  2], dtype=int64)
-    """
-    x = operands.as_array("positive", x)
-    if x.dtype.kind == "b":
-        raise TypeError("positive: not defined for bool; convert with astype")
-    return wrap(node_of(x), x._target, is_scalar=True)
 
 
 def real(x: ArrayLike, /) -> Array:
@@ -91,14 +80,28 @@ def _part(x: Array, name: str) -> Array:
 
 
 @deferring
-def clip(x: ArrayLike, /, min: ArrayLike | None = None, max: ArrayLike | None = None) -> Array:
+def clip(
+    x: ArrayLike,
+    /,
+    min: ArrayLike | None = None,
+    max: ArrayLike | None = None,
+    *,
+    out: Output = None,
+    a_min: ArrayLike | None = None,
+    a_max: ArrayLike | None = None,
+) -> Array:
     """`x` brought within the bounds that are given. NaN stays NaN.
+
+    `a_min` and `a_max` are NumPy's older names for the bounds.
 
     >>> import shoal as sh
     >>> sh.clip(sh.arange(5), 1, 3)
     Array([1, 1, 2, 3, 3], dtype=int64)
     """
-    with operands.shared_target("clip", (x, min, max)):
+    if (min is not None and a_min is not None) or (max is not None and a_max is not None):
+        raise ValueError("clip: a_min and a_max mean the same as min and max; give each bound once")
+    min, max = a_min if min is None else min, a_max if max is None else max
+    with operands.shared_target("clip", (x, min, max, out)):
         x = operands.as_array("clip", x)
     if x.dtype.kind in "iu":  # as in NumPy, a bound beyond the dtype's range is no bound
         limits = np.iinfo(x.dtype)
@@ -110,20 +113,21 @@ def clip(x: ArrayLike, /, min: ArrayLike | None = None, max: ArrayLike | None = 
     node = as_node(values[0], operands.promoted(values))
     for op, value in zip(bounds, values[1:]):
         node = apply(op, [node, value])
-    return wrap(node, target, is_scalar=True)
+    return outputs.deliver_elements("clip", wrap(node, target, is_scalar=True), out)
 
 
 @deferring
-def round(x: ArrayLike, /, decimals: int = 0) -> Array:
+def round(x: ArrayLike, /, decimals: int = 0, *, out: Output = None) -> Array:
     """The nearest multiple of `10 ** -decimals`. Halves go to the even one.
 
     >>> import shoal as sh
     >>> sh.round(sh.asarray([0.5, 1.5, 2.26])), sh.round(sh.asarray(2.26), 1)
     (Array([0., 2., 2.], dtype=float64), Array(2.3, dtype=float64))
     """
-    x = operands.as_array("round", x)
+    with operands.shared_target("round", (x, out)):
+        x = operands.as_array("round", x)
     node = _rounded(node_of(x), integer("round", "decimals", decimals))
-    return wrap(node, x._target, is_scalar=True)
+    return outputs.deliver_elements("round", wrap(node, x._target, is_scalar=True), out)
 
 
 def _rounded(node: Node, decimals: int) -> Node:
@@ -137,3 +141,81 @@ def _rounded(node: Node, decimals: int) -> Node:
     scale = math.prod([10.0] * min(abs(decimals), _DIGITS_TO_OVERFLOW))
     there, back = ("multiply", "divide") if decimals > 0 else ("divide", "multiply")
     return cast(apply(back, [apply("round", [apply(there, [node, scale])]), scale]), node.dtype)
+
+
+def divmod(x1: ArrayLike, x2: ArrayLike, /) -> tuple[Array, Array]:
+    """`x1 // x2` and `x1 % x2`.
+
+    >>> import shoal as sh
+    >>> [part.tolist() for part in sh.divmod([7, -7], 2)]
+    [[3, -4], [1, 1]]
+    """
+    return recording.binary("floor_divide", x1, x2), recording.binary("remainder", x1, x2)
+
+
+@deferring
+def angle(z: ArrayLike, /, deg: bool = False) -> Array:
+    """The angle of a complex number from the positive real axis, in radians or in degrees.
+
+    >>> import shoal as sh
+    >>> print(sh.angle([1j, -1], deg=True))
+    [ 90. 180.]
+    """
+    z = operands.as_array("angle", z)
+    radians = recording.binary("atan2", *((z.imag, z.real) if z.dtype.kind == "c" else (0, z)))
+    return radians * (180 / math.pi) if deg else radians
+
+
+@deferring
+def sinc(x: ArrayLike, /) -> Array:
+    """`sin(pi * x) / (pi * x)`, and 1 at zero.
+
+    >>> import shoal as sh
+    >>> print(sh.sinc([0.0, 0.5]))
+    [1.         0.63661977]
+    """
+    x = operands.as_array("sinc", x)
+    phase = apply("multiply", [cast(node_of(x), common_type(x.dtype, float)), math.pi])
+    ratio = apply("divide", [apply("sin", [phase]), phase])
+    return wrap(apply("where", [phase, ratio, 1]), x._target, is_scalar=True)
+
+
+@deferring
+def nan_to_num(
+    x: ArrayLike,
+    /,
+    *,
+    copy: bool = True,
+    nan: ArrayLike = 0.0,
+    posinf: ArrayLike | None = None,
+    neginf: ArrayLike | None = None,
+) -> Array:
+    """`x` with NaN and the infinities replaced: by default with 0 and the extreme finite numbers.
+
+    With `copy=False`, an array is changed in place.
+
+    >>> import shoal as sh
+    >>> print(sh.nan_to_num([sh.nan, sh.inf, 2.0], posinf=9))
+    [0. 9. 2.]
+    """
+    with operands.shared_target("nan_to_num", (x, nan, posinf, neginf)) as target:
+        node = node_of(operands.as_array("nan_to_num", x))
+    if node.dtype.kind in "fc":
+        dtype = dtypes.component(node.dtype)
+        largest = float(np.finfo(dtype).max)
+        given = nan, largest if posinf is None else posinf, -largest if neginf is None else neginf
+        fills = [operands.to_node("nan_to_num", value, target, dtype) for value in given]
+        for fill in fills:
+            operands.check_broadcast("nan_to_num", fill.shape, node.shape)
+        node = _made_finite(node, *fills)
+    out = x if not copy and isinstance(x, Array | np.ndarray) else None
+    return outputs.deliver("nan_to_num", wrap(node, target, is_scalar=True), out)
+
+
+def _made_finite(node: Node, nan: Node, above: Node, below: Node) -> Node:
+    if node.dtype.kind == "c":
+        parts = [apply(part, [node]) for part in ("real", "imag")]
+        return apply("complex", [_made_finite(part, nan, above, below) for part in parts])
+    result = apply("where", [apply("equal", [node, -math.inf]), below, node])
+    result = apply("where", [apply("equal", [node, math.inf]), above, result])
+    return apply("where", [apply("isnan", [node]), nan, result])

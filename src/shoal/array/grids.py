@@ -7,7 +7,7 @@ from typing import Any, Literal, overload
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from shoal.array import operands
+from shoal.array import operands, recording
 from shoal.array.arguments import Device, checked_shape, integer
 from shoal.array.handle import Array, node_of, wrap
 from shoal.graph import layout
@@ -69,6 +69,30 @@ def _progression(leading: np.ndarray[Any, Any], length: int) -> Node:
     return node
 
 
+@overload
+def linspace(
+    start: ArrayLike,
+    stop: ArrayLike,
+    /,
+    num: int = ...,
+    endpoint: bool = ...,
+    *,
+    retstep: Literal[False] = ...,
+    dtype: DTypeLike | None = ...,
+    device: Device = ...,
+) -> Array: ...
+@overload
+def linspace(
+    start: ArrayLike,
+    stop: ArrayLike,
+    /,
+    num: int = ...,
+    endpoint: bool = ...,
+    *,
+    retstep: Literal[True],
+    dtype: DTypeLike | None = ...,
+    device: Device = ...,
+) -> tuple[Array, Any]: ...
 def linspace(
     start: ArrayLike,
     stop: ArrayLike,
@@ -76,10 +100,13 @@ def linspace(
     num: int = 50,
     endpoint: bool = True,
     *,
+    retstep: bool = False,
     dtype: DTypeLike | None = None,
     device: Device = None,
-) -> Array:
+) -> Array | tuple[Array, Any]:
     """`num` evenly spaced numbers from `start` to `stop`, which `endpoint` includes.
+
+    With `retstep`, it also gives the spacing.
 
     >>> import shoal as sh
     >>> sh.linspace(0, 1, 5)
@@ -98,6 +125,7 @@ def linspace(
     with np.errstate(all="ignore"):  # NumPy's own sequence of roundings
         first, last = np.array(ends, working)
         scale = last - first
+        spacing = scale / intervals if intervals > 0 else math.nan
         if intervals > 0 and scale / intervals == 0:
             node = apply("divide", [node, intervals])
         elif intervals > 0:
@@ -107,7 +135,33 @@ def linspace(
         node = _with_element(node, count - 1, last.item())
     if wanted.kind in "iu":
         node = apply("floor", [node])
-    return wrap(operands.converted(node, wanted), target)
+    result = wrap(operands.converted(node, wanted), target)
+    return (result, spacing) if retstep else result
+
+
+def logspace(
+    start: ArrayLike,
+    stop: ArrayLike,
+    /,
+    num: int = 50,
+    endpoint: bool = True,
+    base: ArrayLike = 10.0,
+    *,
+    dtype: DTypeLike | None = None,
+    device: Device = None,
+) -> Array:
+    """`base ** linspace(start, stop, num, endpoint)`.
+
+    >>> import shoal as sh
+    >>> print(sh.logspace(0, 3, 4, base=2))
+    [1. 2. 4. 8.]
+    """
+    exponents = linspace(start, stop, num, endpoint, device=device)
+    powers = recording.binary("pow", _number("logspace", base), exponents)
+    if dtype is None:
+        return powers
+    wanted = operands.checked_dtype("logspace", dtype)
+    return wrap(operands.converted(node_of(powers), wanted), powers._target)
 
 
 def _number(name: str, value: Any) -> Any:
@@ -162,6 +216,16 @@ def eye(
     mask = _compare_with_diagonal("equal", rows, columns, integer("eye", "k", k))
     wanted = FLOAT64 if dtype is None else operands.checked_dtype("eye", dtype)
     return wrap(cast(mask, wanted), resolve(device))
+
+
+def identity(n: int, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
+    """The square matrix with ones on its diagonal.
+
+    >>> import shoal as sh
+    >>> sh.identity(2).tolist()
+    [[1.0, 0.0], [0.0, 1.0]]
+    """
+    return eye(n, dtype=dtype, device=device)
 
 
 def tril(x: ArrayLike, /, k: int = 0) -> Array:

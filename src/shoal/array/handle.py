@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from types import ModuleType
-from typing import Any, ClassVar, SupportsIndex, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from shoal.array.arguments import Axes, Device, ShapeLike, packed
+from shoal.array.methods import Methods
 from shoal.array.views import Step, View
 from shoal.graph.dtypes import DType
 from shoal.graph.elementwise import Operand
@@ -40,7 +40,7 @@ def _operators(name: str) -> tuple[_Operator, _Operator, _Operator]:
     return forward, reflected, in_place
 
 
-class Array:
+class Array(Methods):
     """A lazy array: operations on it are recorded, and run fused when a value is needed.
 
     Each method does what the function of the same name does.
@@ -144,7 +144,7 @@ class Array:
         return recording.unary("negative", self)
 
     def __pos__(self) -> Array:
-        return elementwise.positive(self)
+        return composites.positive(self)
 
     def __abs__(self) -> Array:
         return recording.unary("abs", self)
@@ -215,7 +215,29 @@ class Array:
         return interop.to_ndarray(self, dtype, copy)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        return interop.call_ufunc(ufunc, method, inputs, options)
+        return dispatch.call_ufunc(ufunc, method, inputs, options)
+
+    def __array_function__(
+        self, function: Any, types: Collection[type], args: tuple[Any, ...], options: dict[str, Any]
+    ) -> Any:
+        return dispatch.call_function(function, types, args, options)
+
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[Any, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        return dlpack.export(self, stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return dlpack.HOST
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return interop.pickled(self)
 
     def __array_namespace__(self, *, api_version: str | None = None) -> ModuleType:
         return interop.namespace(api_version)
@@ -229,109 +251,13 @@ class Array:
 
     __copy__ = copy
 
-    def item(self) -> Any:
-        """The only element, as a Python number."""
-        return reading.only_element("item", self)
-
-    def tolist(self) -> Any:
-        """The elements as nested lists of Python numbers."""
-        return reading.shared(self).tolist()
-
     def to_device(self, device: str | Target, /, *, stream: None = None) -> Array:
         """This array if it is on `device`, and otherwise a copy that is."""
         return evaluation.to_device(self, device, stream)
 
-    def astype(self, dtype: DTypeLike, *, copy: bool = True, device: Device = None) -> Array:
-        return data_types.astype(self, dtype, copy=copy, device=device)
-
-    def reshape(self, *shape: ShapeLike, copy: bool | None = None) -> Array:
-        return shaping.reshape(self, packed(shape), copy=copy)
-
-    def transpose(self, *axes: Axes) -> Array:
-        return shaping.permute_dims(self, packed(axes) if axes else None)
-
-    def swapaxes(self, axis1: int, axis2: int) -> Array:
-        return shaping.swapaxes(self, axis1, axis2)
-
-    def squeeze(self, axis: Axes = None) -> Array:
-        return shaping.squeeze(self, axis)
-
-    def ravel(self) -> Array:
-        """The elements along one axis: a view, if they are contiguous."""
-        return shaping.ravel(self)
-
-    def flatten(self) -> Array:
-        """A copy of the elements along one axis."""
-        return shaping.reshape(self, -1, copy=True)
-
-    def conj(self) -> Array:
-        return recording.unary("conj", self)
-
-    def clip(self, min: ArrayLike | None = None, max: ArrayLike | None = None) -> Array:
-        return elementwise.clip(self, min, max)
-
-    def round(self, decimals: int = 0) -> Array:
-        return elementwise.round(self, decimals)
-
-    def sort(self, axis: int = -1, kind: str | None = None, *, stable: bool = True) -> None:
-        """Sorts this array in place."""
-        sorting.sort_in_place(self, axis, kind, stable)
-
-    def argsort(self, axis: int | None = -1, kind: str | None = None, **options: Any) -> Array:
-        return sorting.argsort(self, axis, kind, **options)
-
-    def dot(self, other: ArrayLike, /) -> Array:
-        return products.dot(self, other)
-
-    def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
-        return diagonals.diagonal(self, offset, axis1, axis2)
-
-    def trace(self, offset: int = 0, axis1: int = 0, axis2: int = 1, **options: Any) -> Array:
-        return diagonals.trace(self, offset, axis1, axis2, **options)
-
-    # `np.sum(x)` and its kin call these with `out=None`, which `_reduce` takes out of `options`.
-    def sum(self, axis: Axes = None, dtype: DTypeLike | None = None, **options: Any) -> Array:
-        return _reduce(reductions.sum, self, axis, dtype, **options)
-
-    def prod(self, axis: Axes = None, dtype: DTypeLike | None = None, **options: Any) -> Array:
-        return _reduce(reductions.prod, self, axis, dtype, **options)
-
-    def mean(self, axis: Axes = None, dtype: DTypeLike | None = None, **options: Any) -> Array:
-        return _reduce(reductions.mean, self, axis, dtype, **options)
-
-    def var(self, axis: Axes = None, dtype: DTypeLike | None = None, **options: Any) -> Array:
-        return _reduce(reductions.var, self, axis, dtype, **options)
-
-    def std(self, axis: Axes = None, dtype: DTypeLike | None = None, **options: Any) -> Array:
-        return _reduce(reductions.std, self, axis, dtype, **options)
-
-    def min(self, axis: Axes = None, **options: Any) -> Array:
-        return _reduce(reductions.min, self, axis, **options)
-
-    def max(self, axis: Axes = None, **options: Any) -> Array:
-        return _reduce(reductions.max, self, axis, **options)
-
-    def any(self, axis: Axes = None, **options: Any) -> Array:
-        return _reduce(reductions.any, self, axis, **options)
-
-    def all(self, axis: Axes = None, **options: Any) -> Array:
-        return _reduce(reductions.all, self, axis, **options)
-
-    def argmin(self, axis: SupportsIndex | None = None, **options: Any) -> Array:
-        return _reduce(reductions.argmin, self, axis, **options)
-
-    def argmax(self, axis: SupportsIndex | None = None, **options: Any) -> Array:
-        return _reduce(reductions.argmax, self, axis, **options)
-
 
 _USUAL_OPERANDS = frozenset((Array, float, int))
 _new = object.__new__
-
-
-def _reduce(function: Callable[..., Array], *args: Any, out: None = None, **options: Any) -> Array:
-    if out is not None:
-        raise TypeError(f"{function.__name__}: out= is not supported; write `out[...] = result`")
-    return function(*args, **options)
 
 
 def node_of(x: Array) -> Node:
@@ -393,8 +319,9 @@ def _adopt(node: Node, target: Target) -> Node:
 
 # Last, since each of them imports the names above.
 from shoal.array import (  # noqa: E402
-    data_types,
-    diagonals,
+    composites,
+    dispatch,
+    dlpack,
     elementwise,
     evaluation,
     indexing,
@@ -405,5 +332,4 @@ from shoal.array import (  # noqa: E402
     recording,
     reductions,
     shaping,
-    sorting,
 )

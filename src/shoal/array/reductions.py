@@ -1,27 +1,38 @@
 """Reductions along any axes. `axis=None` means all of them; `keepdims` leaves them at length 1."""
 
-import builtins
-import math
 from typing import SupportsIndex
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from shoal.array.arguments import Axes, distinct_axes, one_axis
-from shoal.array.handle import Array, node_of, wrap
-from shoal.array.operands import as_array, checked_dtype, converted
+from shoal.array import operands, outputs
+from shoal.array.arguments import Axes, integer
+from shoal.array.handle import Array, node_of
+from shoal.array.operands import checked_dtype, converted
+from shoal.array.outputs import Output
+from shoal.array.reducing import Reducing, reducing
+from shoal.array.selection_reductions import masking
 from shoal.graph import layout
-from shoal.graph.dtypes import BOOL, FLOAT64, INT64, UINT64
+from shoal.graph.dtypes import BOOL, INT64, UINT64, DType
 from shoal.graph.elementwise import apply, cast
 from shoal.graph.node import Node
+from shoal.graph.ops import REDUCERS, common_type
 from shoal.graph.reductions import arg_reduce, reduce
 
 # What a dtype's kind is accumulated in, where that is not the dtype itself.
 _TOTALS = {"b": INT64, "i": INT64, "u": UINT64}
-_MEANS = {"b": FLOAT64, "i": FLOAT64, "u": FLOAT64}
 
 
+@masking
 def sum(
-    x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    out: Output = None,
+    *,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
 ) -> Array:
     """The sum. Integers and booleans are added in 64 bits, unless `dtype` says otherwise.
 
@@ -29,11 +40,19 @@ def sum(
     >>> sh.sum(sh.asarray([[1, 2], [3, 4]]), axis=0)
     Array([4, 6], dtype=int64)
     """
-    return _accumulate("sum", x, axis, dtype, keepdims)
+    return total("sum", reducing("sum", x, axis, keepdims, out, where), dtype, initial)
 
 
 def prod(
-    x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    out: Output = None,
+    *,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
 ) -> Array:
     """The product. Integers and booleans are multiplied in 64 bits, unless `dtype` is given.
 
@@ -41,51 +60,100 @@ def prod(
     >>> sh.prod(sh.asarray([2, 3, 4]))
     Array(24, dtype=int64)
     """
-    return _accumulate("prod", x, axis, dtype, keepdims)
+    return total("prod", reducing("prod", x, axis, keepdims, out, where), dtype, initial)
 
 
-def min(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
+@masking
+def min(
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    out: Output = None,
+    *,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
+) -> Array:
     """The least element, or NaN if there is one.
 
     >>> import shoal as sh
     >>> sh.min(sh.asarray([3, 1, 2]))
     Array(1, dtype=int64)
     """
-    x, axes = _prepare("min", x, axis)
-    return _finish(x, reduce("min", node_of(x), axes), axes, keepdims)
+    call = reducing("min", x, axis, keepdims, out, where)
+    return call.finish(extreme("min", call, initial))
 
 
-def max(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
+@masking
+def max(
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    out: Output = None,
+    *,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
+) -> Array:
     """The greatest element, or NaN if there is one.
 
     >>> import shoal as sh
     >>> sh.max(sh.asarray([3, 1, 2]))
     Array(3, dtype=int64)
     """
-    x, axes = _prepare("max", x, axis)
-    return _finish(x, reduce("max", node_of(x), axes), axes, keepdims)
+    call = reducing("max", x, axis, keepdims, out, where)
+    return call.finish(extreme("max", call, initial))
 
 
-def any(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
+def ptp(x: ArrayLike, /, axis: Axes = None, out: Output = None, *, keepdims: bool = False) -> Array:
+    """The greatest element less the least: "peak to peak".
+
+    >>> import shoal as sh
+    >>> sh.ptp(sh.asarray([3, 1, 7]))
+    Array(6, dtype=int64)
+    """
+    call = reducing("ptp", x, axis, keepdims, out)
+    return call.finish(apply("subtract", [extreme(op, call, None) for op in ("max", "min")]))
+
+
+@masking
+def any(
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    out: Output = None,
+    *,
+    keepdims: bool = False,
+    where: ArrayLike = True,
+) -> Array:
     """Whether some element is not zero.
 
     >>> import shoal as sh
     >>> sh.any(sh.asarray([0, 2]))
     Array(True, dtype=bool)
     """
-    x, axes = _prepare("any", x, axis)
-    return _finish(x, reduce("sum", cast(node_of(x), BOOL), axes), axes, keepdims)
+    call = reducing("any", x, axis, keepdims, out, where)
+    return call.finish(call.fold("sum", cast(node_of(call.x), BOOL), False))
 
 
-def all(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
+@masking
+def all(
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    out: Output = None,
+    *,
+    keepdims: bool = False,
+    where: ArrayLike = True,
+) -> Array:
     """Whether no element is zero.
 
     >>> import shoal as sh
     >>> sh.all(sh.asarray([0, 2]))
     Array(False, dtype=bool)
     """
-    x, axes = _prepare("all", x, axis)
-    return _finish(x, reduce("prod", cast(node_of(x), BOOL), axes), axes, keepdims)
+    call = reducing("all", x, axis, keepdims, out, where)
+    return call.finish(call.fold("prod", cast(node_of(call.x), BOOL), True))
 
 
 def count_nonzero(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
@@ -95,137 +163,91 @@ def count_nonzero(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False)
     >>> sh.count_nonzero(sh.asarray([0.0, 0.5, 2.0]))
     Array(2, dtype=int64)
     """
-    x, axes = _prepare("count_nonzero", x, axis)
-    return _finish(x, reduce("sum", cast(cast(node_of(x), BOOL), INT64), axes), axes, keepdims)
+    call = reducing("count_nonzero", x, axis, keepdims, None)
+    return call.finish(reduce("sum", cast(cast(node_of(call.x), BOOL), INT64), call.axes))
 
 
-def mean(
-    x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
-) -> Array:
-    """The arithmetic mean: float64 for integers, and NaN for no elements.
-
-    >>> import shoal as sh
-    >>> sh.mean(sh.asarray([1, 2]))
-    Array(1.5, dtype=float64)
-    """
-    x, axes = _prepare("mean", x, axis)
-    return _finish(x, _mean(_to_average("mean", x, dtype), axes), axes, keepdims)
-
-
-def var(
+def argmin(
     x: ArrayLike,
     /,
-    axis: Axes = None,
-    dtype: DTypeLike | None = None,
+    axis: SupportsIndex | None = None,
+    out: Output = None,
     *,
-    correction: float = 0,
-    ddof: float = 0,
     keepdims: bool = False,
 ) -> Array:
-    """The sum of squared distances from the mean, over `n - correction`. `ddof` is a synonym.
-
-    >>> import shoal as sh
-    >>> sh.var(sh.asarray([1, 3, 5]), correction=1)
-    Array(4., dtype=float64)
-    """
-    x, axes = _prepare("var", x, axis)
-    return _finish(x, _variance("var", x, axes, dtype, correction, ddof), axes, keepdims)
-
-
-def std(
-    x: ArrayLike,
-    /,
-    axis: Axes = None,
-    dtype: DTypeLike | None = None,
-    *,
-    correction: float = 0,
-    ddof: float = 0,
-    keepdims: bool = False,
-) -> Array:
-    """The standard deviation: the square root of `var`.
-
-    >>> import shoal as sh
-    >>> sh.std(sh.asarray([1, 3, 5]), correction=1)
-    Array(2., dtype=float64)
-    """
-    x, axes = _prepare("std", x, axis)
-    variance = _variance("std", x, axes, dtype, correction, ddof)
-    return _finish(x, apply("sqrt", [variance]), axes, keepdims)
-
-
-def argmin(x: ArrayLike, /, axis: SupportsIndex | None = None, *, keepdims: bool = False) -> Array:
     """The position of the first least element or NaN; with `axis=None`, in the flattened array.
 
     >>> import shoal as sh
     >>> sh.argmin(sh.asarray([3, 1, 1]))
     Array(1, dtype=int64)
     """
-    return _position("argmin", x, axis, keepdims)
+    call = searching("argmin", x, axis, keepdims, out)
+    return call.finish(position("argmin", node_of(call.x), call.axes))
 
 
-def argmax(x: ArrayLike, /, axis: SupportsIndex | None = None, *, keepdims: bool = False) -> Array:
+def argmax(
+    x: ArrayLike,
+    /,
+    axis: SupportsIndex | None = None,
+    out: Output = None,
+    *,
+    keepdims: bool = False,
+) -> Array:
     """The position of the first greatest element or NaN; with `axis=None`, in the flattened array.
 
     >>> import shoal as sh
     >>> sh.argmax(sh.asarray([[1, 9], [7, 2]]), axis=1)
     Array([1, 0], dtype=int64)
     """
-    return _position("argmax", x, axis, keepdims)
+    call = searching("argmax", x, axis, keepdims, out)
+    return call.finish(position("argmax", node_of(call.x), call.axes))
 
 
-def _prepare(name: str, x: ArrayLike, axis: Axes) -> tuple[Array, tuple[int, ...]]:
-    x = as_array(name, x)
-    return x, distinct_axes(name, axis, x.ndim)
+def total_dtype(name: str, source: DType, dtype: DTypeLike | None, out: Output) -> DType:
+    if dtype is not None:
+        return checked_dtype(name, dtype)
+    if out is not None and (into := outputs.destination(name, out)) is not None:
+        return common_type(source, into.dtype)
+    return _TOTALS.get(source.kind, source)
 
 
-def _finish(x: Array, reduced: Node, axes: tuple[int, ...], keepdims: bool) -> Array:
-    shape = [1 if a in axes else n for a, n in enumerate(x.shape) if keepdims or a not in axes]
-    return wrap(layout.reshape(reduced, tuple(shape)), x._target, is_scalar=True)
+def total(op: str, call: Reducing, dtype: DTypeLike | None, initial: ArrayLike | None) -> Array:
+    source = converted(node_of(call.x), total_dtype(call.name, call.x.dtype, dtype, call.out))
+    node = call.fold(op, source, op == "prod")
+    if initial is not None:
+        node = apply(REDUCERS[op], [_initial(call, initial, node.dtype), node])
+    return call.finish(node)
 
 
-def _accumulate(
-    name: str, x: ArrayLike, axis: Axes, dtype: DTypeLike | None, keepdims: bool
-) -> Array:
-    x, axes = _prepare(name, x, axis)
-    total = _TOTALS.get(x.dtype.kind, x.dtype) if dtype is None else checked_dtype(name, dtype)
-    return _finish(x, reduce(name, converted(node_of(x), total), axes), axes, keepdims)
+def extreme(op: str, call: Reducing, initial: ArrayLike | None) -> Node:
+    source = node_of(call.x)
+    if initial is None:
+        if call.selected is not None:
+            raise ValueError(f"{call.name}: where= may select nothing; give initial= as well")
+        return reduce(op, source, call.axes)
+    start = _initial(call, initial, source.dtype)
+    if not source.size:
+        return layout.broadcast(start, reduce("sum", source, call.axes).shape)
+    return apply(REDUCERS[op], [start, call.fold(op, source, start)])
 
 
-def _to_average(name: str, x: Array, dtype: DTypeLike | None) -> Node:
-    total = _MEANS.get(x.dtype.kind, x.dtype) if dtype is None else checked_dtype(name, dtype)
-    return converted(node_of(x), total)
+def _initial(call: Reducing, initial: ArrayLike, dtype: DType) -> Node:
+    target = operands.shared_target(call.name, (call.x, initial))
+    node = operands.to_node(call.name, initial, target, dtype)
+    if node.shape:
+        raise ValueError(f"{call.name}: initial must be one number, not of shape {node.shape}")
+    return node
 
 
-def _mean(source: Node, axes: tuple[int, ...], correction: float = 0) -> Node:
-    count = builtins.max(math.prod([source.shape[axis] for axis in axes]) - correction, 0)
-    return cast(apply("divide", [reduce("sum", source, axes), float(count)]), source.dtype)
+def searching(
+    name: str, x: ArrayLike, axis: SupportsIndex | None, keepdims: bool, out: Output
+) -> Reducing:
+    """A call that looks along one axis, or through the flattened array."""
+    return reducing(name, x, None if axis is None else integer(name, "axis", axis), keepdims, out)
 
 
-def _variance(
-    name: str,
-    x: Array,
-    axes: tuple[int, ...],
-    dtype: DTypeLike | None,
-    correction: float,
-    ddof: float,
-) -> Node:
-    """In two passes: the mean of squares less the squared mean cancels far from zero."""
-    if correction and ddof:
-        raise ValueError(f"{name}: correction and ddof mean the same; give only one")
-    source = _to_average(name, x, dtype)
-    if source.dtype.kind not in "fc":
-        raise TypeError(f"{name}: dtype must be a float or complex type, not {source.dtype}")
-    distance = apply("subtract", [source, _mean(source, axes)])
-    if distance.dtype.kind == "c":
-        parts = [apply("square", [apply(part, [distance])]) for part in ("real", "imag")]
-        return _mean(apply("add", parts), axes, correction or ddof)
-    return _mean(apply("square", [distance]), axes, correction or ddof)
-
-
-def _position(name: str, x: ArrayLike, axis: SupportsIndex | None, keepdims: bool) -> Array:
-    x = as_array(name, x)
-    if axis is None:
-        flat = layout.reshape(node_of(x), (x.size,))
-        return _finish(x, arg_reduce(name, flat, 0), tuple(range(x.ndim)), keepdims)
-    number = one_axis(name, axis, x.ndim)
-    return _finish(x, arg_reduce(name, node_of(x), number), (number,), keepdims)
+def position(op: str, source: Node, axes: tuple[int, ...]) -> Node:
+    if len(axes) == 1:
+        return arg_reduce(op, source, axes[0])
+    flat = layout.reshape(source, (source.size,))
+    return layout.reshape(arg_reduce(op, flat, 0), (1,) * len(axes))

@@ -41,8 +41,14 @@ def reshape(x: ArrayLike, /, shape: ShapeLike, *, copy: bool | None = None) -> A
     return wrap(layout.reshape(node_of(x), extents), x._target)
 
 
-def ravel(x: Array) -> Array:
-    """Unlike `reshape`, NumPy's `ravel` copies elements that are evenly spaced but not adjacent."""
+def ravel(x: ArrayLike, /) -> Array:
+    """The elements along one axis, in C order: a view if they are contiguous, and otherwise a copy.
+
+    >>> import shoal as sh
+    >>> sh.ravel([[1, 2], [3, 4]])
+    Array([1, 2, 3, 4], dtype=int64)
+    """
+    x = as_array("ravel", x)
     if x._node or not x.size:
         return reshape(x, -1)
     spacings = zip(x.shape, x._view.strides(), c_strides(x.shape))
@@ -199,6 +205,17 @@ def broadcast_to(x: ArrayLike, /, shape: ShapeLike) -> Array:
     numbered = enumerate(x.shape, len(extents) - x.ndim)
     axes = tuple([FIRST if n == 1 else ALONG[axis] for axis, n in numbered])
     return view_of(x, Reindex(extents, axes), is_writable=False)
+
+
+def broadcast_shapes(*shapes: ShapeLike) -> Shape:
+    """The shape that arrays of these shapes broadcast to.
+
+    >>> import shoal as sh
+    >>> sh.broadcast_shapes((2, 1), (3,))
+    (2, 3)
+    """
+    checked = [checked_shape("broadcast_shapes", shape) for shape in shapes]
+    return layout.broadcast_shapes("broadcast_shapes", *checked)
 
 
 def broadcast_arrays(*arrays: ArrayLike) -> tuple[Array, ...]:

@@ -26,6 +26,15 @@ def _solve_vector(matrices: Host, vectors: Host) -> Host:
     return np.linalg.solve(matrices, vectors[..., None])[..., 0]
 
 
+def _require_found(positions: Host, out: Host) -> None:
+    """`nanargmin` and `nanargmax` record -1 where there was no number to find."""
+    if (positions < 0).any():
+        raise ValueError(
+            "nanargmin or nanargmax: All-NaN slice encountered; mask such slices first"
+        )
+    out[...] = positions
+
+
 def _storing(routine: Callable[..., Any]) -> Callable[..., None]:
     """For a routine that allocates its results. Copying them costs little beside factorising."""
 
@@ -44,6 +53,7 @@ _LAPACK = "cholesky det eig eigh eigvals eigvalsh inv qr slogdet solve svd svdva
 _ROUTINES: dict[str, Callable[..., Any]] = {
     "matmul": np.matmul,
     "matvec": _matvec,
+    "require_found": _require_found,
     "solve_vector": _storing(_solve_vector),
     **{name: _storing(getattr(np.linalg, name)) for name in _LAPACK.split()},
 }

@@ -74,7 +74,7 @@ class _Interpreter(Executable):
                 with events.timed("launch", _name(node)), np.errstate(all="ignore"):
                     try:
                         values[node] = compute(node, [values[arg] for arg in node.args])
-                    except (IndexError, np.linalg.LinAlgError) as error:
+                    except (IndexError, ValueError) as error:
                         raise LateError(entry, error) from None
             for arg in node.args:
                 if self._last_readers.get(arg) is node:

@@ -1,0 +1,109 @@
+"""`load`, for .npy and .npz files."""
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import IO, Any, Self, TypeAlias
+
+from shoal.array import npy, operands
+from shoal.array.arguments import Device
+from shoal.array.handle import Array, wrap
+from shoal.targets.interface import Target
+from shoal.targets.registry import resolve
+
+File: TypeAlias = str | os.PathLike[str] | IO[bytes]
+
+_ZIP_MAGIC = b"PK"
+
+
+class Archive(Mapping[str, Array]):
+    """The arrays of a .npz file, each read when it is asked for. `with` or `close` ends that."""
+
+    def __init__(self, file: File, title: str, target: Target) -> None:
+        import zipfile
+
+        try:
+            self._zip = zipfile.ZipFile(file)
+        except zipfile.BadZipFile as error:
+            raise ValueError(f"load: {title} is a truncated or damaged .npz: {error}") from None
+        self._members = {info.filename.removesuffix(".npy"): info for info in self._zip.infolist()}
+        self._title, self._target = title, target
+        self.files = list(self._members)
+
+    def __getitem__(self, name: str) -> Array:
+        import zipfile
+        import zlib
+
+        if name not in self._members:
+            raise KeyError(f"{self._title} has no array {name!r}, only {self.files}")
+        member, title = self._members[name], f"{name!r} in {self._title}"
+        try:
+            with self._zip.open(member) as stream:
+                header = npy.read_header(stream, title, member.file_size)
+                values = npy.read_values(stream, title, header)
+        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+            raise ValueError(f"load: {title} is truncated or damaged: {error}") from None
+        return wrap(operands.upload(values, self._target), self._target)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._members
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._members)
+
+    def __len__(self) -> int:
+        return len(self._members)
+
+    def close(self) -> None:
+        self._zip.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Archive {self._title}: {', '.join(self.files)}>"
+
+
+def load(
+    file: File, mmap_mode: str | None = None, allow_pickle: bool = False, *, device: Device = None
+) -> Any:
+    """The array in a .npy file, or for a .npz file a mapping from names to arrays.
+
+    It never unpickles. `mmap_mode="r"` reads a .npy file in place, as `asarray(copy=False)` does.
+
+    >>> import io, shoal as sh
+    >>> file = io.BytesIO()
+    >>> sh.save(file, sh.arange(3))
+    >>> sh.load(io.BytesIO(file.getvalue()))
+    Array([0, 1, 2], dtype=int64)
+    """
+    if allow_pickle:
+        raise ValueError("load: Shoal never unpickles; leave out allow_pickle, or use np.load")
+    if mmap_mode not in (None, "r"):
+        raise ValueError(f'load: mmap_mode must be None or "r", not {mmap_mode!r}; to write, save')
+    if isinstance(file, str | os.PathLike):
+        with open(file, "rb") as stream:
+            return _read(file, stream, repr(os.fspath(file)), mmap_mode, resolve(device))
+    return _read(file, file, repr(getattr(file, "name", "the file")), mmap_mode, resolve(device))
+
+
+def _read(
+    file: File, stream: IO[bytes], title: str, mmap_mode: str | None, target: Target
+) -> Array | Archive:
+    start, magic, end = stream.tell(), stream.read(len(npy.MAGIC)), stream.seek(0, os.SEEK_END)
+    stream.seek(start)
+    if not magic:
+        raise EOFError(f"load: {title} is empty, or has no more arrays")
+    if magic.startswith(_ZIP_MAGIC) and not mmap_mode:
+        return Archive(file, title, target)
+    if mmap_mode and (magic.startswith(_ZIP_MAGIC) or file is stream):
+        raise ValueError(f"load: mmap_mode needs the path of a .npy file; leave it out for {title}")
+    if not npy.MAGIC.startswith(magic):
+        raise ValueError(f"load: {title} is neither .npy nor .npz: it starts with {magic!r}")
+    header = npy.read_header(stream, title, end)
+    if mmap_mode and header.nbytes and isinstance(file, str | os.PathLike):
+        values = npy.map_values(file, stream.tell(), header)
+        return wrap(operands.upload(values, target, borrow=True), target)
+    return wrap(operands.upload(npy.read_values(stream, title, header), target), target)
