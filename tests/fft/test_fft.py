@@ -51,18 +51,24 @@ def test_agrees_with_numpy(target, source):
     _check(source)
 
 
-@pytest.mark.parametrize("has_scipy", [True, False])
+@pytest.mark.parametrize("missing", [(), ("scipy_pocketfft",), ("scipy_pocketfft", "scipy_fft")])
 @pytest.mark.parametrize(
     "source",
     [
         "fft(long_z), ifft(long_z, axis=1), rfft(long), irfft(long_z), fft(long, axis=0)",
         "fft(long_z.ravel()), rfft(long.ravel()), fftn(long_z), rfft2(long), irfftn(long_z)",
+        "[f(long[0], norm=m) for f in (fft, ifft, rfft, irfft2) for m in ('ortho', 'forward')]",
     ],
 )
-def test_long_transforms(source, has_scipy, monkeypatch):
-    if not has_scipy:
-        monkeypatch.setattr(fourier, "scipy_fft", lambda: None)
+def test_long_transforms(source, missing, monkeypatch):
+    for module in missing:
+        monkeypatch.setattr(fourier, module, lambda: None)
     _check(source)
+
+
+def test_pocketfft_is_used_where_scipy_has_it():
+    has_it = hasattr(fourier.scipy_fft(), "_pocketfft")
+    assert (fourier.scipy_pocketfft() is not None) == has_it
 
 
 def test_the_input_is_not_overwritten():
