@@ -97,3 +97,26 @@ def test_a_captured_selection_is_a_hidden_argument(reference):
     assert total() == 10
     chosen[0] = 7
     assert total() == 20
+
+
+def test_check_finite_sees_only_selected_elements(reference):
+    x = sh.asarray([-1.0, 0.0, 1.0])
+    with sh.check_finite():
+        x[x > 0] = sh.log(x[x > 0])
+        with pytest.raises(FloatingPointError):
+            sh.log(x[x < 0])
+    assert x.tolist() == [-1, 0, 0]
+
+
+def test_batched_and_in_a_loop(target):
+    def body(i, x):
+        x[x > x[i]] -= x[i]
+        x[i] = sh.roll(x, i)[0] if isinstance(x, sh.Array) else np.roll(x, i)[0]
+        return x
+
+    rows = np.random.default_rng(0).integers(20, size=(3, 6))
+    got = sh.vmap(lambda row: sh.fori_loop(0, 4, body, row))(sh.asarray(rows))
+    for row in rows:
+        for i in range(4):
+            body(i, row)
+    np.testing.assert_array_equal(np.asarray(got), rows)

@@ -21,6 +21,7 @@ from shoal.graph.dtypes import BOOL, DType
 from shoal.graph.elementwise import cast
 from shoal.graph.node import PARAMETER, Node
 from shoal.runtime.evaluation import read
+from shoal.runtime.growth import inspector
 from shoal.targets.interface import Target
 
 _P = ParamSpec("_P")
@@ -138,6 +139,8 @@ def mapped(name: str, function: Callable[..., Array], values: Sequence[Any]) -> 
     state = next(filter(None, map(deferred, values)), None)
     if state is None:
         return None
+    if inspector.get() and not state.mask.is_traced:
+        return None  # `check_finite` must not see what becomes of the unselected elements
     target, dense = operands.shared_target(name, values), []
     for value in values:
         if isinstance(value, Array) or is_sequence(value):
@@ -175,6 +178,8 @@ def overwrite(name: str, x: Array, result: Array) -> bool:
     """The end of `x += y`, if `x` and `x + y` are both deferred."""
     before, after = deferred(x), deferred(result)
     if not (before and after and isinstance(x, Selection)) or x._parent:
+        return False
+    if x._context != copy_context():  # a trace has to see a write to an array from outside
         return False
     recording.check_output(name, after.dense, before.dense.shape, before.dense.dtype)
     x._deferred = before._replace(dense=cast(after.dense, before.dense.dtype))
