@@ -44,7 +44,8 @@ EXACT = [
     "xp.minimum.at(f, (k % 5, u % 7), g); xp.maximum.at(k, [0, 0], [[7], [-200]]); f, k",
     "xp.multiply.at(i.T, [1, 1], 2); xp.add.at(i, b, 1); xp.add.at(i, np.s_[1:], k[1:]); i",
     "xp.bitwise_xor.at(i, u % 5, 3); xp.bitwise_or.at(u, [1, 1], 16); i, u",
-    "xp.add.at(z, [0, 0], 1j); z",
+    "xp.add.at(z, [0, 0], 1j); np.add.at(g, u % 3, g); z, g",
+    "f.take([1], 0), f.cumsum(1), u.cumprod(), *b.nonzero(), g.repeat(u), np.take(f, u)",
     "n = xp.argmax(g) - 30; xp.roll(f, n), xp.roll(d, (n, 1, n), (0, 1, 0))",
     "xp.roll(f, u[:2], (0, 1)), xp.roll(e, u[0], 1)",
 ]

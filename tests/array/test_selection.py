@@ -9,6 +9,7 @@ DEFERRED = [
     "f[b] = 2; f",
     "f[f < 0] *= -3; f",
     "f[b] += s; f",
+    "f[b] = np.maximum(np.abs(f[b]), np.mean(i[b] > 0)); f",
     "f[i > 0] = xp.sqrt(abs(f[i > 0])) * i[i > 0] + 1; f",
     "f[~b] = xp.where(i[~b] > 0, xp.clip(f[~b], -1, i[~b]), xp.round(f[~b])); f",
     "i[b] = f[b].astype('int8'); i",

@@ -61,7 +61,7 @@ class Selection(Array):
             self._view, self._node = Array.__getitem__(parent, key)._view, None
         elif state := self._deferred:
             self._node = node_of(wrap(_compacted(state, self._target), self._target))
-        self._deferred = None
+        self._deferred = self._parent = None
 
     @property
     def dtype(self) -> DType:
