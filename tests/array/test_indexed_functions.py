@@ -20,6 +20,7 @@ EXACT = [
     "xp.repeat(g, u), xp.repeat(f, [0, 2, 0, 1, 0], 0), xp.repeat(g, [2]), xp.repeat(g, u * 0)",
     "xp.cumsum(f), xp.cumsum(b, 0), xp.cumprod(u), xp.cumsum(k, 0, 'int8'), xp.cumsum(s)",
     "xp.cumsum(e, 0), xp.cumulative_sum(e, axis=1, include_initial=True), xp.cumsum(z, 1)",
+    "xp.cumsum(f, 0, out=f); xp.take(g, u % 7, out=g); f, g",
     "xp.cumulative_sum(g), xp.cumulative_prod(i, axis=0, include_initial=True)",
     "xp.diff(f), xp.diff(d, 2, 1), xp.diff(b), xp.diff(u, 9), xp.diff(i, prepend=0, append=k)",
     "t = xp.sort(g); xp.searchsorted(t, f), xp.searchsorted(t, i, 'right'), xp.searchsorted(t, 0)",

@@ -23,6 +23,7 @@ DEFERRED = [
     "f[f.sum() != 0] = 1; f",
     "y = f[b]; f[b] = 0; y += 1; f[b] -= y; f",
     "f[b].sum(), i[b].mean(), xp.any(i[b] > 8), xp.all(b[b]), xp.sum(b[i > 0]), f[f > 9].sum()",
+    "m = u < 99; k[k > 0].prod(), u[m].max(initial=0), i[i == 3].var(), f[f == 1].std(ddof=0)",
     "m = d[0] > 0; d[:, m].sum(1), d[:, m].mean(keepdims=True), d[:, m].sum(0).sum()",
 ]
 EXTREMES = "m = b[:, 0]; f[b].min(), i[i < 0].max(), b[b].min(), f[m].max(axis=0), z[b].max()"

@@ -14,7 +14,7 @@ from shoal.targets.interface import Target
 
 _INSTEAD_OF_A_MASK = (
     "keep every element, as in sh.where(mask, x, 0). These can be traced too: `x[m] = scalar`, "
-    "`x[m] = g(y[m])` with an element-wise g, and the sum, mean, min, max, any or all of `x[m]`"
+    "`x[m] = g(y[m])` with an element-wise g, and reductions such as `x[m].mean()`"
 )
 
 

@@ -39,6 +39,7 @@ def mean(
     return call.finish(mean_of(call, dtype))
 
 
+@masking
 def var(
     x: ArrayLike,
     /,
@@ -61,6 +62,7 @@ def var(
     return call.finish(variance_of(call, dtype, correction, ddof))
 
 
+@masking
 def std(
     x: ArrayLike,
     /,

@@ -43,6 +43,7 @@ def sum(
     return total("sum", reducing("sum", x, axis, keepdims, out, where), dtype, initial)
 
 
+@masking
 def prod(
     x: ArrayLike,
     /,

@@ -7,9 +7,9 @@ from typing import Any, ParamSpec
 
 import numpy as np
 
-from shoal.array.arguments import Axes, distinct_axes
+from shoal.array.arguments import distinct_axes
 from shoal.array.handle import Array, node_of, wrap
-from shoal.array.selection import Deferred, Selection, deferred, select
+from shoal.array.selection import Selection, deferred, select
 from shoal.graph import indexed, layout
 from shoal.graph.dtypes import INT64, DType
 from shoal.graph.elementwise import apply, cast
@@ -20,7 +20,7 @@ _P = ParamSpec("_P")
 
 
 def masking(reduction: Callable[_P, Array]) -> Callable[_P, Array]:
-    """Lets sum, mean, min, max, any or all replace unselected elements with its identity."""
+    """Lets a reduction that has `where=` take a selection as all its elements and its mask."""
 
     @functools.wraps(reduction)
     def call(*args: _P.args, **options: _P.kwargs) -> Array:
@@ -37,55 +37,43 @@ def _reduced(
     reduction: Callable[..., Array], x: Any, /, axis: Any = None, *more: Any, **options: Any
 ) -> Array | None:
     name, state, keepdims = reduction.__name__, deferred(x), options.pop("keepdims", False)
-    is_whole = options.pop("where", True) is True
-    if not (state and is_whole) or any(value is not None for value in (*more, *options.values())):
+    if state is None or options.pop("where", True) is not True:
+        return None
+    if any(value is not None for value in (*more, options.get("out"))):
         return None
     dense, mask, at = state
     axes, rank = distinct_axes(name, axis, x.ndim), len(mask.shape)
     others = [a if a < at else a + rank - 1 for a in axes if a != at]
     if at not in axes:
-        rows = reduction(wrap(dense, x._target), others, keepdims=keepdims)
+        rows = reduction(wrap(dense, x._target), others, keepdims=keepdims, **options)
         return select(rows, mask, at if keepdims else at - sum([a < at for a in axes]))
-    is_extreme = name in ("min", "max")
-    if is_extreme and not mask.is_traced:
-        return None  # with no elements it must raise at once
-    all_axes: Axes = [*others, *range(at, at + rank)]
-    condition = layout.reshape(mask, mask.shape + (1,) * state.trailing)
-    filled = apply("where", [condition, dense, _identity(name, dense.dtype)])
-    if name == "mean":
-        node = _mean(state, filled, others)
-    else:
-        node = node_of(reduction(wrap(filled, x._target), all_axes))
+    needs_an_element = name in ("min", "max") and options.get("initial") is None
+    if needs_an_element:
+        if not (mask.is_traced and dense.size):
+            return None  # with no elements it must raise at once
+        options["initial"] = _beyond_all(name, dense.dtype)
+    where = wrap(layout.reshape(mask, mask.shape + (1,) * state.trailing), x._target)
+    reduced = [*others, *range(at, at + rank)]
+    node = node_of(reduction(wrap(dense, x._target), reduced, where=where, **options))
     extents = (*dense.shape[:at], 1, *dense.shape[at + rank :])
     shape = [1 if a in axes else n for a, n in enumerate(extents) if keepdims or a not in axes]
     node = layout.reshape(node, tuple(shape))
-    return wrap(_unless_empty(node, mask) if is_extreme else node, x._target, is_scalar=True)
+    return wrap(_unless_empty(node, mask) if needs_an_element else node, x._target, is_scalar=True)
 
 
-def _identity(name: str, dtype: DType) -> bool | int | float | complex:
-    if name not in ("min", "max") or dtype.kind == "b":
-        return name in ("all", "min")
+def _beyond_all(name: str, dtype: DType) -> bool | int | float | complex:
+    if dtype.kind == "b":
+        return name == "min"
     if dtype.kind in "iu":
         return int(np.iinfo(dtype).max if name == "min" else np.iinfo(dtype).min)
     limit = math.inf if name == "min" else -math.inf
     return complex(limit, limit) if dtype.kind == "c" else limit
 
 
-def _count(mask: Node) -> Node:
-    return layout.reshape(reduce("sum", cast(mask, INT64), range(len(mask.shape))), ())
-
-
-def _mean(state: Deferred, filled: Node, others: list[int]) -> Node:
-    dense, mask, at = state
-    values = filled if filled.dtype.kind in "fc" else apply("add", [filled, 0.0])
-    total = reduce("sum", values, [*others, *range(at, at + len(mask.shape))])
-    count = apply("multiply", [_count(mask), math.prod([dense.shape[a] for a in others])])
-    return cast(apply("divide", [total, count]), values.dtype)
-
-
 def _unless_empty(result: Node, mask: Node) -> Node:
     """No elements have no extreme. Reading index 1 of 1 then raises, and names the user's line."""
-    position = indexed.checked(cast(apply("equal", [_count(mask), 0]), INT64), 1)
+    has_any = layout.reshape(reduce("sum", mask, range(len(mask.shape))), ())
+    position = indexed.checked(cast(apply("logical_not", [has_any]), INT64), 1)
     axes = [indexed.along(result.shape, axis) for axis in range(len(result.shape))]
     source = layout.reshape(result, (1, *result.shape))
     return indexed.gather(source, [position, *axes], result.shape)

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shoal.array import indexing, keys, operands
+from shoal.array import indexing, keys, operands, outputs
 from shoal.array.arguments import one_axis
 from shoal.array.handle import Array, assign, node_of, wrap
 from shoal.array.keys import Index, Located
+from shoal.array.outputs import Output
 from shoal.graph import indexed, layout
 from shoal.graph.dtypes import INT64, UINT64
 from shoal.graph.elementwise import apply, cast
@@ -16,7 +17,12 @@ from shoal.graph.node import Node, Shape
 
 
 def take(
-    x: ArrayLike, indices: ArrayLike, /, axis: int | None = None, *, mode: str = "raise"
+    x: ArrayLike,
+    indices: ArrayLike,
+    /,
+    axis: int | None = None,
+    out: Output = None,
+    mode: str = "raise",
 ) -> Array:
     """The elements at `indices` along an axis, or with `axis=None` of the flattened array.
 
@@ -28,7 +34,8 @@ def take(
     """
     if mode not in ("raise", "wrap", "clip"):
         raise ValueError(f"take: mode {mode!r} is not supported; use raise, wrap or clip")
-    x, axis = _source("take", x, indices, axis)
+    with operands.shared_target("take", (x, indices, out)):
+        x, axis = _source("take", x, indices, axis)
     try:
         index = keys.as_index("take", x, indices)
     except IndexError:
@@ -39,7 +46,8 @@ def take(
         node = index if isinstance(index, Node) else operands.to_node("take", index, x._target)
         index = _brought_inside(node, x.shape[axis], mode)
     found = indexing.positions(Located(x, {axis: index}, axis, True), "take")
-    return wrap(indexed.gather(node_of(x), *found), x._target, is_scalar=True)
+    taken = wrap(indexed.gather(node_of(x), *found), x._target, is_scalar=True)
+    return outputs.deliver("take", taken, out)
 
 
 def take_along_axis(x: ArrayLike, indices: ArrayLike, /, axis: int | None = -1) -> Array:
