@@ -38,6 +38,8 @@ LONG = "t = xp.reshape(xp.arange(288.0) % 11 - 4, (2, 12, 12)); v = wide[0]; "
         "xp.einsum('ij->i', k, dtype=xp.int64), xp.einsum('i j , j -> i', z, g, optimize=True)",
         LONG + "xp.einsum('bij,bkj->kbi', t, t), xp.einsum('bij,bjk,k', t, t, v)",
         "xp.einsum('ij->ji', f)[0] = 9; f",
+        "m, n = f * 0, f * 0; xp.matmul(f, g, out=m[:, 1]); xp.dot(f.T, f[:, 0], n[0]); m, n",
+        "total = xp.zeros(1, xp.int64); xp.einsum('ij,ij->j', k * 9, k * 9, out=total); total",
     ],
 )
 def test_agrees_with_numpy(target, run, source):

@@ -14,6 +14,7 @@ from shoal.array.arguments import integer
 from shoal.array.contraction import Factor, contract
 from shoal.array.handle import Array, node_of, view_of, wrap
 from shoal.array.operands import as_array, checked_dtype, promoted, shared_target
+from shoal.array.outputs import Output, deliver, destination
 from shoal.array.views import Reindex
 from shoal.graph import layout
 from shoal.graph.elementwise import cast
@@ -26,7 +27,9 @@ _LETTERS = string.ascii_uppercase + string.ascii_lowercase
 _TERM = re.compile(r"([a-zA-Z]*)(\.\.\.)?([a-zA-Z]*)")
 
 
-def einsum(*operands: Any, dtype: DTypeLike | None = None, optimize: bool | str = False) -> Array:
+def einsum(
+    *operands: Any, out: Output = None, dtype: DTypeLike | None = None, optimize: bool | str = False
+) -> Array:
     """Sums of products, in Einstein's notation: `einsum("ij,jk->ik", a, b)` is `a @ b`.
 
     Without `->`, the result has the labels that occur once, in alphabetical order. `...` stands
@@ -46,15 +49,18 @@ def einsum(*operands: Any, dtype: DTypeLike | None = None, optimize: bool | str 
     inputs, output = _parse(subscripts, [x.shape for x in arrays])
     extents = _extents(inputs, [x.shape for x in arrays])
     shape, common = tuple([extents[label] for label in output]), promoted([*map(node_of, arrays)])
+    if dtype is None and (into := destination("einsum", out)) is not None:
+        dtype = into.dtype  # as in NumPy, the sums are as wide as `out`
     wanted = common if dtype is None else checked_dtype("einsum", dtype)
     if not all(np.can_cast(x.dtype, wanted) for x in arrays):
         raise TypeError(f"einsum: {common} cannot safely become {wanted}; convert with astype")
-    if len(arrays) == 1 and wanted is common and output and set(output) == set(inputs[0]):
+    is_view = len(arrays) == 1 and wanted is common and out is None
+    if is_view and output and set(output) == set(inputs[0]):
         axes = tuple([layout.ALONG[output.index(label)] for label in inputs[0]])
         return view_of(arrays[0], Reindex(shape, axes), is_writable=len(output) == len(axes))
     factors = [_factor(cast(node_of(x), wanted), labels) for x, labels in zip(arrays, inputs)]
     result = _product(factors, output, extents).summed(output)
-    return wrap(result.arranged(output), target, is_scalar=True)
+    return deliver("einsum", wrap(result.arranged(output), target, is_scalar=True), out, "safe")
 
 
 def _with_subscripts(given: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -17,6 +17,7 @@ from shoal.array.arguments import (
 from shoal.array.calls import from_last, to_last
 from shoal.array.contraction import Factor, contract, matrix_product
 from shoal.array.handle import Array, wrap
+from shoal.array.outputs import Output, deliver
 from shoal.graph import layout
 from shoal.graph.elementwise import apply, cast
 from shoal.graph.node import Axis, Node, Shape
@@ -36,7 +37,7 @@ def outer(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     return wrap(apply("multiply", factors), target)
 
 
-def matmul(x1: ArrayLike, x2: ArrayLike, /) -> Array:
+def matmul(x1: ArrayLike, x2: ArrayLike, /, out: Output = None) -> Array:
     """The matrix product `x1 @ x2`, over the last two axes; the others broadcast.
 
     A 1-D operand is a row on the left and a column on the right. Integer products, dot products
@@ -60,10 +61,10 @@ def matmul(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     a = a if rows else layout.reshape(a, (1, terms))
     b = b if columns else layout.reshape(b, (terms, 1))
     product = layout.reshape(matrix_product(a, b), batch + rows + columns)
-    return wrap(product, target, is_scalar=True)
+    return deliver("matmul", wrap(product, target, is_scalar=True), out)
 
 
-def dot(a: ArrayLike, b: ArrayLike, /) -> Array:
+def dot(a: ArrayLike, b: ArrayLike, /, out: Output = None) -> Array:
     """Sums products over the last axis of `a` and the second last, or the only, axis of `b`.
 
     >>> import shoal as sh
@@ -72,7 +73,7 @@ def dot(a: ArrayLike, b: ArrayLike, /) -> Array:
     """
     x, y, target = _factors("dot", a, b)
     axes = ([len(x.shape) - 1], [max(len(y.shape) - 2, 0)]) if x.shape and y.shape else ([], [])
-    return wrap(_contracted("dot", x, y, *axes), target, is_scalar=True)
+    return deliver("dot", wrap(_contracted("dot", x, y, *axes), target, is_scalar=True), out, "no")
 
 
 def inner(a: ArrayLike, b: ArrayLike, /) -> Array:
