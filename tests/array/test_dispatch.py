@@ -39,6 +39,7 @@ def test_stays_lazy(agrees, run, source):
         "np.pad(g, 1, 'mean'), np.reshape(f, -1, order='F'), np.zeros_like(g, dtype='f2')",
         "np.where(b, 'yes', 'no'), np.linspace(g, 2 * g, 3), np.concatenate([g, u], dtype='f8')",
         "np.gcd(i, 6), *np.modf(f), np.add.reduceat(g, [0, 3]), np.subtract.reduce(i)",
+        "np.broadcast_arrays(f, g)",
         "np.add(f, 1, order='F'), np.add(g, 1, dtype='f2'), np.linalg.eigvals(f[:, :5] * 0)",
     ],
 )
@@ -51,7 +52,7 @@ def test_what_shoal_lacks_runs_in_numpy(reference, run, source):
 def test_numpy_can_write_to_arrays_but_not_to_earlier_expressions(agrees):
     agrees(
         "old = f + 0; np.fill_diagonal(f, 9); np.copyto(f[4], g); np.putmask(i, b, 0); "
-        "np.subtract.at(u, [0, 0], 1); r = np.gcd(k, 4, out=k); r += 1; "
+        "np.fmod.at(u, [0, 0], 2); r = np.gcd(k, 4, out=k); r += 1; "
         "np.median(f, 0, out=g); old, f, i, u, k, g"
     )
 
@@ -63,7 +64,7 @@ def test_other_libraries_ufuncs(reference):
 
 
 def test_arrays_in_another_container(reference):
-    assert np.block([sh.ones(1), sh.zeros(1)]).tolist() == [1, 0]
+    assert np.select(deque([sh.arange(2) > 0]), [5]).tolist() == [0, 5]
     assert np.concatenate(deque([sh.ones(1), sh.zeros(1)])).tolist() == [1, 0]
 
 

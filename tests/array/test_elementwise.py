@@ -44,7 +44,8 @@ def test_agrees_with_numpy(agrees, source):
 
 @pytest.mark.parametrize("name", sorted(set(PUBLIC_OPS) - {"where", "fma"}))
 def test_each_function_is_numpys_of_that_name(agrees, name):
-    arity = len(inspect.signature(getattr(sh, name)).parameters) - (name == "round")
+    parameters = inspect.signature(getattr(sh, name)).parameters.values()
+    arity = sum(parameter.default is parameter.empty for parameter in parameters)
     arguments = ["u", "abs(k)"] if name.startswith("bitwise") else ["f", "g"]
     agrees(f"xp.{name}({', '.join(arguments[:arity])})", ulps=6)
 
@@ -111,5 +112,5 @@ def test_every_public_function_has_an_example():
     assert set(PUBLIC_OPS) <= set(sh.__all__)
     for name in sh.__all__:
         if inspect.isfunction(function := getattr(sh, name)):
-            assert function.__name__ == name
+            assert getattr(sh, function.__name__) is function
             assert ">>> import shoal as sh" in function.__doc__

@@ -45,6 +45,7 @@ EXACT = [
     "xp.maximum.reduce(i, 1, keepdims=True, initial=8)",
     "xp.add.reduce(s), xp.add.reduce(b, 1, 'i1')",
     "xp.add.accumulate(k), xp.multiply.accumulate(u), xp.maximum.accumulate(i, 1)",
+    "xp.logical_and.reduce([b, f]), xp.logical_or.reduce(e, 1), xp.logical_and.accumulate(i, 1)",
     "xp.add.outer(g, k), xp.subtract.outer(u, 2), xp.maximum.outer(i[0], i[1], dtype='f8')",
     "xp.add.at(i, ([0, 0, 1], [2, 2, 3]), 5); xp.maximum.at(g, [1, 1], [7, 8]); i, g",
     "f[1:].fill(2.5); i.sort(); f, i, z.conjugate(), g.repeat(2), u.argsort(kind='stable')",

@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike
 
 from shoal.array import operands, recording, reductions
 from shoal.array.handle import Array, node_of, wrap
+from shoal.graph.dtypes import FLOAT64
 from shoal.graph.elementwise import cast
-from shoal.graph.ops import common_type
 
 
 def isclose(
@@ -27,8 +27,8 @@ def isclose(
         x, y, relative, absolute = map(_weak_or_array, (a, b, rtol, atol))
         if isinstance(y, int):
             y = float(y)
-        elif type(y) is Array:  # so that integers do not wrap
-            y = wrap(cast(node_of(y), common_type(y.dtype, float)), target)
+        elif isinstance(y, Array) and y.dtype.kind in "biu":  # so that integers do not wrap
+            y = wrap(cast(node_of(y), FLOAT64), target)
         distance = abs(recording.binary("subtract", x, y))
         is_near = (distance <= absolute + relative * abs(y)) & recording.unary("isfinite", y)
         result: Array = is_near | recording.binary("equal", x, y)

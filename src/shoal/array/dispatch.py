@@ -26,8 +26,11 @@ _MIRRORS = {
     "numpy.linalg": "linalg",
     "numpy.fft": "fft",
 }
-# Shoal's have other rules: they never pickle, and their eigenvalues are complex even when real.
-_LEFT_TO_NUMPY = frozenset(("save", "savez", "savez_compressed", "eig", "eigvals"))
+_LEFT_TO_NUMPY = frozenset((
+    "save", "savez", "savez_compressed",  # Shoal's never pickle
+    "eig", "eigvals",  # Shoal's are complex even when NumPy's would be real
+    "broadcast_arrays",  # libraries call it to get ndarrays, as Matplotlib's `plot_surface` does
+))  # fmt: skip
 # NumPy's own code for these needs no values: it reads attributes, or calls ufuncs and methods.
 _DUCK_TYPED = frozenset((
     "iscomplexobj", "isrealobj", "common_type", "isposinf", "isneginf", "rollaxis",
@@ -70,6 +73,8 @@ def _is_recordable(
         operands.checked_dtype("ufunc", options.get("dtype"))
     except TypeError:
         return False
+    if method == "reduce" and "initial" in options:
+        return ufunc not in (np.logical_and, np.logical_or)
     return method != "outer" or options.keys() <= {"out", "where", "dtype", "casting"}
 
 

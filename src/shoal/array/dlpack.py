@@ -18,7 +18,8 @@ def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None) -
     As with `asarray`, they are copied at once. `copy=False` shares their memory instead: Shoal
     only reads it, and you must not write to it while expressions are pending.
 
-    >>> import numpy as np, shoal as sh
+    >>> import shoal as sh
+    >>> import numpy as np
     >>> sh.from_dlpack(np.arange(3), copy=False)
     Array([0, 1, 2], dtype=int64)
     """

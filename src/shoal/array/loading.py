@@ -73,7 +73,8 @@ def load(
 
     It never unpickles. `mmap_mode="r"` reads a .npy file in place, as `asarray(copy=False)` does.
 
-    >>> import io, shoal as sh
+    >>> import shoal as sh
+    >>> import io
     >>> file = io.BytesIO()
     >>> sh.save(file, sh.arange(3))
     >>> sh.load(io.BytesIO(file.getvalue()))

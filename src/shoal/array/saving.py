@@ -18,7 +18,8 @@ def save(file: File, arr: ArrayLike, allow_pickle: bool = False) -> None:
 
     The file is replaced atomically. No array needs pickling, whatever `allow_pickle` permits.
 
-    >>> import io, shoal as sh
+    >>> import shoal as sh
+    >>> import io
     >>> file = io.BytesIO()
     >>> sh.save(file, sh.arange(3) * 2)
     >>> file.getvalue()[1:6]
@@ -32,7 +33,8 @@ def save(file: File, arr: ArrayLike, allow_pickle: bool = False) -> None:
 def savez(file: File, *args: ArrayLike, allow_pickle: bool = False, **kwds: ArrayLike) -> None:
     """Evaluates arrays together and writes them as .npz. Unnamed ones are arr_0, arr_1 and so on.
 
-    >>> import io, shoal as sh
+    >>> import shoal as sh
+    >>> import io
     >>> file = io.BytesIO()
     >>> sh.savez(file, sh.arange(3), mask=sh.arange(3) > 0)
     >>> sorted(sh.load(io.BytesIO(file.getvalue())))
@@ -46,7 +48,8 @@ def savez_compressed(
 ) -> None:
     """`savez`, with each array deflated.
 
-    >>> import io, shoal as sh
+    >>> import shoal as sh
+    >>> import io
     >>> file = io.BytesIO()
     >>> sh.savez_compressed(file, zeros=sh.zeros(10_000))
     >>> len(file.getvalue()) < 1000

@@ -49,8 +49,8 @@ less = binary("less", "`x1 < x2`.", "[1, 2], 2", "[ True False]")
 less_equal = binary("less_equal", "`x1 <= x2`.", "[2, 3], 2", "[ True False]")
 greater = binary("greater", "`x1 > x2`.", "[2, 3], 2", "[False  True]")
 greater_equal = binary("greater_equal", "`x1 >= x2`.", "[1, 2], 2", "[False  True]")
-logical_and = binary("logical_and", "Whether both are non-zero.", "[0, 3], 1", "[False  True]")
-logical_or = binary("logical_or", "Whether either is non-zero.", "[0, 3], 0", "[False  True]")
+logical_and = associative("logical_and", "Whether both are non-zero.", "[0, 3], 1", "[False  True]")
+logical_or = associative("logical_or", "Whether either is non-zero.", "[0, 3], 0", "[False  True]")
 logical_xor = binary("logical_xor", "Whether just one is non-zero.", "[0, 3], 1", "[ True False]")
 logical_not = unary("logical_not", "Whether each element is zero.", "[0, 3]", "[ True False]")
 
@@ -74,7 +74,7 @@ log2 = unary("log2", "The logarithm to base 2.", "[8.0]", "[3.]")
 log10 = unary("log10", "The logarithm to base 10.", "[100.0]", "[2.]")
 log1p = unary("log1p", "`log(1 + x)`, accurate near zero.", "[1e-20]", "[1.e-20]")
 logaddexp = binary(
-    "logaddexp", "`log(exp(x1) + exp(x2))`, without overflow.", "[900.], 0", "[900.]"
+    "logaddexp", "`log(exp(x1) + exp(x2))`, without overflow.", "[900.0], 0", "[900.]"
 )
 
 # Trigonometry, in radians
