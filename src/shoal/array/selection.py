@@ -21,7 +21,7 @@ from shoal.graph.dtypes import BOOL, DType
 from shoal.graph.elementwise import cast
 from shoal.graph.node import PARAMETER, Node
 from shoal.runtime.evaluation import read
-from shoal.runtime.growth import inspector
+from shoal.runtime.finiteness import checking_only
 from shoal.targets.interface import Target
 
 _P = ParamSpec("_P")
@@ -139,8 +139,6 @@ def mapped(name: str, function: Callable[..., Array], values: Sequence[Any]) -> 
     state = next(filter(None, map(deferred, values)), None)
     if state is None:
         return None
-    if inspector.get() and not state.mask.is_traced:
-        return None  # `check_finite` must not see what becomes of the unselected elements
     target, dense = operands.shared_target(name, values), []
     for value in values:
         if isinstance(value, Array) or is_sequence(value):
@@ -149,7 +147,8 @@ def mapped(name: str, function: Callable[..., Array], values: Sequence[Any]) -> 
             if (value := aligned(value, state.mask, state.trailing)) is None:
                 return None
         dense.append(value)
-    result = function(*dense)
+    with checking_only(state.mask, state.trailing):
+        result = function(*dense)
     return select(result, state.mask, result.ndim - state.trailing - len(state.mask.shape))
 
 

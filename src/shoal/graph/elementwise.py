@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 from shoal.graph import layout
 from shoal.graph.constants import constant
-from shoal.graph.dtypes import BOOL, DType
-from shoal.graph.node import MAP, Node
+from shoal.graph.dtypes import BOOL, INT64, DType
+from shoal.graph.node import CHECK, MAP, Node
 from shoal.graph.ops import OPS, Op, OperandType
+from shoal.graph.site import RangeCheck, current_site
 
 
 class Weak(NamedTuple):
@@ -68,7 +69,20 @@ def type_of(operand: Operand) -> OperandType:
 def as_node(operand: Operand, dtype: DType) -> Node:
     if isinstance(operand, Node):
         return cast(operand, dtype)
-    return cast(operand.node, dtype) if isinstance(operand, Weak) else constant(operand, dtype)
+    return _narrowed(operand.node, dtype) if isinstance(operand, Weak) else constant(operand, dtype)
+
+
+def _narrowed(number: Node, dtype: DType) -> Node:
+    """An integer that does not fit raises `OverflowError` when it is computed."""
+    if number.dtype is not INT64 or dtype is INT64 or dtype.kind not in "iu":
+        return cast(number, dtype)
+    if dtype.itemsize == INT64.itemsize:
+        is_outside = apply("less", [number, 0])
+    else:
+        is_outside = apply("not_equal", [cast(number, dtype), number])
+    zero = Node(CHECK, 1, (cast(is_outside, INT64),), (), INT64)
+    zero.site = RangeCheck(current_site())
+    return cast(apply("add", [number, zero]), dtype)
 
 
 def cast(source: Node, dtype: DType) -> Node:

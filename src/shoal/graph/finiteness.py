@@ -22,9 +22,13 @@ def can_overflow(node: Node) -> bool:
     return node.kind is CALL or (node.kind is MAP and node.attr.name not in _SELECTIONS)
 
 
-def made_non_finite(result: Node, steps: Sequence[Node]) -> Node:
-    """A 0-d bool. `steps` compute `result`; what they make and then discard does not count."""
-    made = functools.reduce(_either, [_any(_newly_non_finite(step)) for step in steps])
+def made_non_finite(result: Node, steps: Sequence[Node], mask: Node | None) -> Node:
+    """A 0-d bool. `steps` compute `result`; what they make and then discard does not count.
+
+    Nor does what they make where `mask`, which broadcasts with each of them, is false.
+    """
+    faults = [_newly_non_finite(step) for step in steps]
+    made = functools.reduce(_either, [_any(_both(x, mask) if mask else x) for x in faults])
     if list(steps) == [result]:
         return made
     return _both(made, _any(_non_finite(result)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterable, Mapping, Sequence
 
-from shoal.graph.node import TRACED, Node
+from shoal.graph.node import LOOP, TRACED, Node
 
 
 def traced_nodes(roots: Sequence[Node], leaves: Container[Node] = ()) -> list[Node]:
@@ -38,5 +38,7 @@ def substitute(roots: Sequence[Node], replacements: Mapping[Node, Node]) -> list
         if node not in copies and any(arg in copies for arg in node.args):
             args = tuple([copies.get(arg, arg) for arg in node.args])
             copies[node] = copy = Node(node.kind, node.attr, args, node.shape, node.dtype)
-            copy.site, copy.depth = node.site, max(copy.depth, TRACED)
+            copy.site = node.site
+            if node.kind is LOOP:  # even if its args no longer are, so that walks still find it
+                copy.depth = max(copy.depth, TRACED)
     return [copies.get(root, root) for root in roots]

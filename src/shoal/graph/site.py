@@ -11,6 +11,14 @@ Site: TypeAlias = tuple[CodeType, int]
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
+class FiniteCheck(Site):
+    """The site of a CHECK that fails if the operation written there makes a NaN or infinity."""
+
+
+class RangeCheck(Site):
+    """The site of a CHECK that fails if a traced Python int does not fit an array's dtype."""
+
+
 def current_site(skip: int = 1) -> Site:
     """The innermost caller outside Shoal, at least `skip` frames up."""
     frame = sys._getframe(skip)

@@ -1,19 +1,10 @@
 """Gives an error that was found late the line that caused it."""
 
 from collections.abc import Mapping
-from types import CodeType
-from typing import NamedTuple
 
 from shoal.graph.capture import Capture
-from shoal.graph.site import Site, describe
+from shoal.graph.site import FiniteCheck, RangeCheck, Site, describe
 from shoal.targets.failures import LateError
-
-
-class FiniteCheck(NamedTuple):
-    """The site of a CHECK that fails if the operation written there makes a NaN or infinity."""
-
-    code: CodeType
-    offset: int
 
 
 def non_finite(site: Site) -> FloatingPointError:
@@ -33,4 +24,9 @@ def blamed(late: LateError, sites: Mapping[int, Site]) -> Exception:
     site = sites.get(late.entry)
     if isinstance(site, FiniteCheck):
         return non_finite(site)
+    if isinstance(site, RangeCheck):
+        return OverflowError(
+            "a loop's integer is out of bounds for the dtype of the array that it meets; convert "
+            f"the array with astype\n  written at {describe(site)}"
+        )
     return type(late.error)(f"{late.error}\n  written at {describe(site)}")

@@ -1,19 +1,21 @@
 """`check_finite`: looks at each operation as it is recorded."""
 
+import functools
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from shoal.graph.constants import constant
 from shoal.graph.dtypes import INT64
 from shoal.graph.elementwise import cast
 from shoal.graph.finiteness import can_overflow, made_non_finite
 from shoal.graph.indexed import checked
+from shoal.graph.layout import reshape
 from shoal.graph.node import MAP, Node
 from shoal.graph.ops import OPS
-from shoal.graph.site import current_site
-from shoal.runtime.blame import FiniteCheck, non_finite
+from shoal.graph.site import FiniteCheck, current_site
+from shoal.runtime.blame import non_finite
 from shoal.runtime.evaluation import evaluate, read
-from shoal.runtime.growth import inspecting
+from shoal.runtime.growth import inspecting, inspector
 from shoal.targets.interface import Target
 
 
@@ -35,17 +37,25 @@ def check_finite() -> Iterator[None]:
         yield
 
 
-def _inspect(node: Node, target: Target) -> None:
+def checking_only(mask: Node, trailing_axes: int) -> AbstractContextManager[None]:
+    """For element-wise work on a whole array, of which the program selected only `mask`."""
+    if inspector.get() is None:
+        return nullcontext()
+    spread = reshape(mask, mask.shape + (1,) * trailing_axes)
+    return inspecting(functools.partial(_inspect, mask=spread))
+
+
+def _inspect(node: Node, target: Target, mask: Node | None = None) -> None:
     site = current_site()
     if node.site != site or node.dtype.kind not in "fc":
         return
     steps = [step for step in _own_nodes(node) if can_overflow(step)]
     if not steps:
         return
-    if node.is_traced:
-        _guard(node, steps, FiniteCheck(*site))
+    if node.is_traced or (mask and mask.is_traced):
+        _guard(node, steps, mask, FiniteCheck(site))
         return
-    has_failed = made_non_finite(node, steps)
+    has_failed = made_non_finite(node, steps, mask)
     evaluate([node, has_failed], target)
     if read(has_failed, target):
         raise non_finite(site)
@@ -62,13 +72,14 @@ def _own_nodes(result: Node) -> list[Node]:
     return [node for node in nodes if node.args]
 
 
-def _guard(node: Node, steps: list[Node], site: FiniteCheck) -> None:
+def _guard(node: Node, steps: list[Node], mask: Node | None, site: FiniteCheck) -> None:
     """Makes a new node depend on an index that is out of range if the operation fails."""
     value = Node(node.kind, node.attr, node.args, node.shape, node.dtype)
     value.site = node.site
-    has_failed = made_non_finite(value, [value if step is node else step for step in steps])
+    has_failed = made_non_finite(value, [value if step is node else step for step in steps], mask)
     check = checked(cast(has_failed, INT64), 1)
     check.site = site
     args = cast(check, has_failed.dtype), constant(0, node.dtype), value
     node.kind, node.attr, node.args = MAP, OPS["where"], args
-    node.site = (site.code, site.offset)  # a new object, so that `_own_nodes` stops here
+    node.depth = args[0].depth + 1
+    node.site = (site[0], site[1])  # a new object, so that `_own_nodes` stops here

@@ -2,7 +2,7 @@
 
 import functools
 import struct
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from shoal.graph import node as kinds
@@ -20,7 +20,7 @@ from shoal.targets.interface import Target
 _STEPS_PER_LAUNCH = 4
 _MIN_FUSED_BYTES = 2 << 20
 _MAX_FUSED_NODES = 64
-_FUSING_KINDS = (PARAMETER, kinds.MAP, kinds.REINDEX, kinds.UPDATE, kinds.CONCAT)
+_FUSING_KINDS = (PARAMETER, kinds.MAP, kinds.REINDEX, kinds.UPDATE, kinds.CONCAT, kinds.CHECK)
 # A value that is needed on both sides of a loop is computed twice if it is larger than this.
 _MAX_CARRIED_BYTES = 64 << 20
 _pack_counter = struct.Struct("=q").pack
@@ -43,6 +43,15 @@ def run_or_record(loop: Loop, args: Sequence[Node], target: Target) -> list[Node
     buffers = _CompiledLoop(loop).run(target, [buffer_on(arg, target) for arg in args])
     note_new_buffer(sum(node.nbytes for node in loop.state))
     return [stored(buffer, node.shape, node.dtype) for buffer, node in zip(buffers, loop.state)]
+
+
+def inline(outputs: Sequence[Node], arguments: Mapping[Node, Node], target: Target) -> list[Node]:
+    """`outputs` with arguments in place of parameters. Loops that are no longer traced run."""
+    nodes, known = traced_nodes(outputs), dict(arguments)
+    for loop in (node for node in nodes if node.kind is LOOP):
+        state = run_or_record(loop.attr, substitute(loop.args, known), target)
+        known.update({n: state[n.attr] for n in nodes if n.kind is RESULT and n.args[0] is loop})
+    return substitute(outputs, known)
 
 
 class _CompiledLoop:

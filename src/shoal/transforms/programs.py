@@ -10,7 +10,7 @@ from shoal.array import creation, operands
 from shoal.array.arguments import Device, ShapeLike
 from shoal.array.handle import Array, node_of, wrap
 from shoal.graph import node as nodes
-from shoal.runtime.loops import compile_graph
+from shoal.runtime.loops import compile_graph, inline
 from shoal.targets import registry
 from shoal.targets.interface import Target
 from shoal.transforms.jit import buffers_of
@@ -48,8 +48,8 @@ class Program:
             raise TypeError("compile: the inputs must be distinct arrays made by sh.parameter")
         leaves: list[Any] = []
         self._structure, self._target = flatten(outputs, leaves), target
-        results = [node_of(operands.as_array("compile", leaf)) for leaf in leaves]
-        self._compiled = compile_graph(results, self._parameters)
+        self._results = [node_of(operands.as_array("compile", leaf)) for leaf in leaves]
+        self._compiled = compile_graph(self._results, self._parameters)
 
     @property
     def source(self) -> str:
@@ -64,6 +64,10 @@ class Program:
             raise TypeError(f"program: {len(args)} arguments for the parameters ({names})")
         target = self._target or operands.shared_target("program", args)
         arrays = [_argument(arg, node) for arg, node in zip(args, self._parameters)]
+        if any(isinstance(x, Array) and node_of(x).is_traced for x in arrays):
+            given = (operands.to_node("program", x, target) for x in arrays)
+            results = inline(self._results, dict(zip(self._parameters, given)), target)
+            return unflatten(self._structure, (wrap(node, target) for node in results))
         buffers = self._compiled.run(target, buffers_of(arrays, target))
         stored = (nodes.stored(b, *result) for b, result in zip(buffers, self._compiled.results))
         return unflatten(self._structure, (wrap(node, target) for node in stored))
