@@ -40,7 +40,7 @@ class Program(NamedTuple):
         return sorted(found)
 
     def record(self):
-        names = dict(_NAMES)
+        names = dict(NAMES)
         for line in self.needed():
             names[f"v{line}"] = eval(self.lines[line], names)
         return [names[f"v{line}"] for line in self.outputs]
@@ -102,7 +102,7 @@ def rounded_sum(x, axis):
     return sh.sum(x, axis=axis)
 
 
-_NAMES = {"sh": sh, "s": np.s_, **{f.__name__: f for f in (given, assigned, whole, rounded_sum)}}
+NAMES = {"sh": sh, "s": np.s_, **{f.__name__: f for f in (given, assigned, whole, rounded_sum)}}
 
 
 def disagreement(program, targets):
@@ -172,7 +172,7 @@ class _Writer:
     def __init__(self, seed, limit):
         self.random, self.limit = random.Random(seed), limit
         self.pick, self.between = self.random.choice, self.random.randint
-        self.lines, self.names = [], dict(_NAMES)
+        self.lines, self.names = [], dict(NAMES)
 
     def chance(self, probability):
         return self.random.random() < probability

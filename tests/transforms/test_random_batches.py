@@ -13,7 +13,8 @@ def _on_inputs(program, inputs):
     """The program's exact outputs, with `inputs` in place of the lines that they are keyed by."""
     names = dict(random_programs.NAMES)
     for line in program.needed():
-        names[f"v{line}"] = inputs[line] if line in inputs else eval(program.lines[line], names)
+        source = program.lines[line].replace("sh.evaluate(", "sh.materialize(")
+        names[f"v{line}"] = inputs[line] if line in inputs else eval(source, names)
     return [names[f"v{n}"] for n in program.outputs if "rounded_sum" not in program.lines[n]]
 
 

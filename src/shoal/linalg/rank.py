@@ -65,7 +65,7 @@ def pinv(
     else:
         u, s, vh = svd(x, full_matrices=False)
     is_kept = _is_significant(abs(s), x, rcond if rtol is None else rtol)
-    return adjoint(vh) @ (where(is_kept, 1 / s, 0)[..., None] * adjoint(u))
+    return adjoint(vh) @ ((is_kept / where(is_kept, s, 1))[..., None] * adjoint(u))
 
 
 def lstsq(
@@ -91,7 +91,7 @@ def lstsq(
     a, columns = a.astype(result_type(a, b)), b if b.ndim == 2 else b[:, None]
     u, s, vh = svd(a, full_matrices=False)
     is_kept = _is_significant(s, a, finfo(a).eps if rcond is not None and rcond < 0 else rcond)
-    x = adjoint(vh) @ (where(is_kept, 1 / s, 0)[:, None] * (adjoint(u) @ columns))
+    x = adjoint(vh) @ ((is_kept / where(is_kept, s, 1))[:, None] * (adjoint(u) @ columns))
     rank = reductions.count_nonzero(is_kept).astype(INT32)
     residuals = zeros(0, s.dtype, device=a._target)
     if a.shape[0] > a.shape[1]:
