@@ -5,7 +5,16 @@ To add a field with other peers, add a `Group` here and the peers to `libraries.
 """
 
 from benchmarks.workload import Group
-from benchmarks.workloads import geometry, images, signals, simulations, statistics
+from benchmarks.workloads import (
+    batched_programs,
+    geometry,
+    images,
+    indexed_programs,
+    library_calls,
+    signals,
+    simulations,
+    statistics,
+)
 
 _COMPILERS = ("numpy", "jax", "torch.compile", "jax-gather", "torch-gather")
 
@@ -40,6 +49,8 @@ GROUPS = (
             geometry.AFFINITY,
         ),
     ),
+    Group("NumPy programs", ("numpy",), (*indexed_programs.WORKLOADS, *batched_programs.WORKLOADS)),
+    Group("Routines", ("numpy", "scipy"), (*library_calls.ROUTINES, *indexed_programs.ROUTINES)),
 )
 
 WORKLOADS = {workload.name: workload for group in GROUPS for workload in group.workloads}

@@ -49,4 +49,6 @@ def library_operand(node: Node) -> View:
     if view and 1 in view.strides[-2:] and all(stride > 0 for stride in view.strides[-2:]):
         return view
     base = without_reshapes(node)
+    if base.kind == RESHAPE and base.args[0].kind == BUFFER and not base.args[0].attr.strides:
+        base = base.args[0]
     return View(base, 0, strides_of(node))

@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from itertools import starmap
 from typing import Any
 
-from numpy.linalg import LinAlgError
 from numpy.typing import NDArray
 
 from shoal.graph.capture import Graph
@@ -99,8 +98,13 @@ class CpuExecutable(Executable):
 
         self._raise_if_out_of_bounds()
         try:
-            run_call(step.call, [array(operand) for operand in step.operands], array(step.result))
-        except LinAlgError as error:
+            run_call(
+                step.call,
+                [array(operand) for operand in step.operands],
+                array(step.result),
+                threads=self._pool.threads,
+            )
+        except ValueError as error:  # LinAlgError is one
             (entry,) = next(kernel.entries for kernel in self._plan.kernels if kernel.steps is step)
             raise LateError(entry, error) from None
 
