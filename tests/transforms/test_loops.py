@@ -64,9 +64,8 @@ def captured_write(xp, x, n):
 
     def body(i, _):
         out[i] = x[i] + out[i - 1]
-        return ()
 
-    xp.fori_loop(0, n, body, ())
+    xp.fori_loop(0, n, body, None)
     return out
 
 
@@ -74,7 +73,24 @@ def constant_start(xp, x, n):
     return x + xp.fori_loop(0, 4, lambda i, u: u * 2, xp.ones(6, dtype=xp.float32))
 
 
-PROGRAMS = [decay, total, search, swap, nested, in_turn, captured_write, constant_start]
+def counter_arithmetic(xp, x, n):
+    def body(i, u):
+        return xp.where(i % 2 == 0, u + 2**i, u * (i + 1) ** -1) + (i & 1) + (i > 1.5) + ~i
+
+    return xp.fori_loop(0, 2, body, x)
+
+
+PROGRAMS = [
+    decay,
+    counter_arithmetic,
+    total,
+    search,
+    swap,
+    nested,
+    in_turn,
+    captured_write,
+    constant_start,
+]
 
 
 @pytest.mark.parametrize("program", PROGRAMS)
@@ -186,6 +202,7 @@ def test_a_compiled_loop_can_be_explained():
         (lambda i, u: (u, u), TypeError, "not nested like the state"),
         (lambda i, u: None, TypeError, "return the whole next state"),
         (lambda i, u: u if i else -u, TypeError, "sh.where"),
+        (lambda i, u: u * 2**-i, ValueError, "make the base a float"),
         (lambda i, u: u + u[i], IndexError, r"u \+ u\[i\]"),
     ],
 )

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from shoal.graph import layout
 from shoal.graph.constants import constant
 from shoal.graph.dtypes import BOOL, INT64, DType
-from shoal.graph.node import CHECK, MAP, Node
+from shoal.graph.guards import guarded
+from shoal.graph.node import MAP, Node
 from shoal.graph.ops import OPS, Op, OperandType
-from shoal.graph.site import RangeCheck, current_site
 
 
 class Weak(NamedTuple):
@@ -36,10 +38,10 @@ _POWERS = {2: "square", 0.5: "sqrt", -1: "reciprocal"}
 def apply(name: str, operands: Sequence[Operand]) -> Node:
     """The operation `name` of the table. Scalars are exactly Python's types, not NumPy's."""
     op = op_table.get()[name]
+    if name in _COMPARISONS and Weak in map(type, operands) and all(map(_is_integer, operands)):
+        # A weak integer may be beyond the other operand's range.
+        operands = [each.node if isinstance(each, Weak) else each for each in operands]
     wanted, result = op.signature(tuple([type_of(operand) for operand in operands]))
-    if name in _COMPARISONS and wanted[0].kind in "iu" and Weak in map(type, operands):
-        # The integer may be beyond the other operand's range.
-        return apply(name, [each.node if isinstance(each, Weak) else each for each in operands])
     if name == "pow" and (simpler := _power(operands[0], operands[1], result)):
         return simpler
     shapes = [operand.shape for operand in operands if isinstance(operand, Node)]
@@ -66,6 +68,10 @@ def type_of(operand: Operand) -> OperandType:
     return BOOL if isinstance(operand, bool) else type(operand)
 
 
+def _is_integer(operand: Operand) -> bool:
+    return np.dtype(type_of(operand)).kind in "biu"
+
+
 def as_node(operand: Operand, dtype: DType) -> Node:
     if isinstance(operand, Node):
         return cast(operand, dtype)
@@ -80,9 +86,8 @@ def _narrowed(number: Node, dtype: DType) -> Node:
         is_outside = apply("less", [number, 0])
     else:
         is_outside = apply("not_equal", [cast(number, dtype), number])
-    zero = Node(CHECK, 1, (cast(is_outside, INT64),), (), INT64)
-    zero.site = RangeCheck(current_site())
-    return cast(apply("add", [number, zero]), dtype)
+    error = OverflowError(f"a loop's integer is out of bounds for {dtype}; convert with astype")
+    return guarded(cast(number, dtype), is_outside, error)
 
 
 def cast(source: Node, dtype: DType) -> Node:

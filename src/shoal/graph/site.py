@@ -11,12 +11,10 @@ Site: TypeAlias = tuple[CodeType, int]
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
-class FiniteCheck(Site):
-    """The site of a CHECK that fails if the operation written there makes a NaN or infinity."""
+class GuardSite(Site):
+    """The site of a CHECK that stands for another error than a bad index."""
 
-
-class RangeCheck(Site):
-    """The site of a CHECK that fails if a traced Python int does not fit an array's dtype."""
+    error: Exception
 
 
 def current_site(skip: int = 1) -> Site:

@@ -4,19 +4,17 @@ import functools
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
-from shoal.graph.constants import constant
-from shoal.graph.dtypes import INT64
-from shoal.graph.elementwise import cast
 from shoal.graph.finiteness import can_overflow, made_non_finite
-from shoal.graph.indexed import checked
+from shoal.graph.guards import guarded
 from shoal.graph.layout import reshape
-from shoal.graph.node import MAP, Node
-from shoal.graph.ops import OPS
-from shoal.graph.site import FiniteCheck, current_site
-from shoal.runtime.blame import non_finite
+from shoal.graph.node import Node
+from shoal.graph.site import current_site
+from shoal.runtime.blame import located
 from shoal.runtime.evaluation import evaluate, read
 from shoal.runtime.growth import inspecting, inspector
 from shoal.targets.interface import Target
+
+_MESSAGE = "check_finite: this operation made a NaN or an infinity from finite operands"
 
 
 @contextmanager
@@ -53,12 +51,12 @@ def _inspect(node: Node, target: Target, mask: Node | None = None) -> None:
     if not steps:
         return
     if node.is_traced or (mask and mask.is_traced):
-        _guard(node, steps, mask, FiniteCheck(site))
+        _guard(node, steps, mask)
         return
     has_failed = made_non_finite(node, steps, mask)
     evaluate([node, has_failed], target)
     if read(has_failed, target):
-        raise non_finite(site)
+        raise located(FloatingPointError(_MESSAGE), site)
 
 
 def _own_nodes(result: Node) -> list[Node]:
@@ -72,14 +70,11 @@ def _own_nodes(result: Node) -> list[Node]:
     return [node for node in nodes if node.args]
 
 
-def _guard(node: Node, steps: list[Node], mask: Node | None, site: FiniteCheck) -> None:
-    """Makes a new node depend on an index that is out of range if the operation fails."""
+def _guard(node: Node, steps: list[Node], mask: Node | None) -> None:
+    """Changes a node that nothing has read yet, so that computing it raises if it overflows."""
     value = Node(node.kind, node.attr, node.args, node.shape, node.dtype)
     value.site = node.site
     has_failed = made_non_finite(value, [value if step is node else step for step in steps], mask)
-    check = checked(cast(has_failed, INT64), 1)
-    check.site = site
-    args = cast(check, has_failed.dtype), constant(0, node.dtype), value
-    node.kind, node.attr, node.args = MAP, OPS["where"], args
-    node.depth = args[0].depth + 1
-    node.site = (site[0], site[1])  # a new object, so that `_own_nodes` stops here
+    safe = guarded(value, has_failed, FloatingPointError(_MESSAGE))
+    node.kind, node.attr, node.args, node.depth = safe.kind, safe.attr, safe.args, safe.depth
+    node.site = current_site()  # a new object, so that `_own_nodes` stops here

@@ -17,7 +17,7 @@ from shoal.graph.rewriting import traced_nodes
 from shoal.runtime.loops import run_or_record
 from shoal.targets.interface import Target
 from shoal.transforms.tracing import Captured, TracedNumber, tracing
-from shoal.transforms.trees import Structure, flatten, leaves_like, unflatten
+from shoal.transforms.trees import Structure, flatten, leaves_like, unflatten, without_nones
 
 
 class _Part(NamedTuple):
@@ -79,7 +79,8 @@ def _loop(
     bounds: Sequence[Any] = (),
 ) -> Any:
     leaves: list[Any] = []
-    structure = flatten(state, leaves)
+    structure = without_nones(flatten(state, leaves), iter(leaves))
+    leaves = [leaf for leaf in leaves if leaf is not None]
     target = operands.shared_target(name, [*leaves, *bounds])
     limits = [_bound(name, bound) for bound in bounds]
     first = [_part(name, leaf, target) for leaf in leaves]

@@ -17,6 +17,7 @@ from typing import Any, cast
 from shoal.array import recording
 from shoal.array.handle import Array, node_of, wrap
 from shoal.graph.elementwise import Operand, Weak
+from shoal.graph.guards import guarded
 from shoal.graph.node import STORE, Node, parameter
 from shoal.graph.site import current_site
 
@@ -101,10 +102,17 @@ def tracing(shows_captured: bool = False) -> Iterator[Trace]:
 
 def _weak_operators(name: str) -> tuple[Callable[[Any, Any], Any], ...]:
     def result(left: Any, right: Any) -> Array:
+        if not all(type(x) in (bool, int, float, complex, TracedNumber) for x in (left, right)):
+            return recording.apply(name, left, right)
+        if name == "pow" and type(right) is int and right < 0:
+            right = float(right)
         value = recording.apply(name, left, right)
-        if all(type(side) in (bool, int, float, complex, TracedNumber) for side in (left, right)):
-            return TracedNumber.of(node_of(value), value)
-        return value
+        node = node_of(value)
+        if name == "pow" and node.dtype.kind == "i" and isinstance(right, Array):
+            # Python would give a float, but a dtype cannot depend on a value.
+            error = ValueError("pow: an integer to a negative traced power; make the base a float")
+            node = guarded(node, node_of(right < 0), error)
+        return TracedNumber.of(node, value)
 
     return result, lambda self, other: result(other, self)
 
@@ -143,6 +151,9 @@ class TracedNumber(Array):
 
     def __abs__(self) -> Array:
         return TracedNumber.of(node_of(super().__abs__()), self)
+
+    def __invert__(self) -> Array:
+        return TracedNumber.of(node_of(super().__invert__()), self)
 
     def __pos__(self) -> Array:
         return self

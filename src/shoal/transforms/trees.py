@@ -27,6 +27,14 @@ def unflatten(structure: Structure, leaves: Iterator[Any]) -> Any:
     return kind(children) if kind is tuple or kind is list else kind(*children)
 
 
+def without_nones(structure: Structure, leaves: Iterator[Any]) -> Structure:
+    """With each leaf that is None as a container of nothing."""
+    if structure is None:
+        return (type(None), None, ()) if next(leaves) is None else None
+    kind, keys, branches = structure
+    return kind, keys, tuple([without_nones(branch, leaves) for branch in branches])
+
+
 def count_leaves(structure: Structure) -> int:
     return 1 if structure is None else sum(map(count_leaves, structure[2]))
 
@@ -36,6 +44,8 @@ def leaves_like(structure: Structure, tree: Any, spreads: bool = False) -> list[
 
     Tuples and lists count as alike. With `spreads`, one leaf may stand for a whole branch.
     """
+    if structure and structure[0] is type(None):
+        return [] if tree is None else None
     if not isinstance(tree, tuple | list | dict):
         return [tree] * count_leaves(structure) if spreads or structure is None else None
     if structure is None or len(tree) != len(structure[2]):
