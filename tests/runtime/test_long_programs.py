@@ -87,3 +87,15 @@ def test_but_never_under_something_that_can_still_see_the_old_values(keep):
     x[0] = old[0] + 1
     sh.evaluate(x)
     assert (float(x.sum()), float(old.sum())) == (500, 0)
+
+
+def test_a_compiled_loop_fills_rows_without_copying_the_array():
+    def fill(i, rows):
+        rows[i] = rows[i - 1] + 1
+        return rows
+
+    start = sh.evaluate(sh.zeros((300, 500)))
+    with sh.profile() as p:
+        rows = sh.fori_loop(1, 300, fill, start)
+    assert rows[:, 3].tolist() == list(range(300))
+    assert p.peak_bytes < 1.1 * start.nbytes

@@ -10,7 +10,7 @@ from shoal.graph.node import BUFFER, CONCAT, SCATTER, UPDATE, Node
 
 MAX_SELECTED_PIECES = 8
 _MAX_SELECTED_UPDATES = 12  # a 3-D grid has six faces
-_SMALL_SHARE = 4
+SMALL_SHARE = 4
 # Updates that each replace a plane of a short axis are unrolled away, and need no selecting.
 _MAX_PLANES = 32
 
@@ -37,7 +37,7 @@ def _is_small_update(node: Node) -> bool:
         return False
     size = node.args[1].size
     is_plane = size > _MAX_PLANES and size * _MAX_PLANES >= node.size
-    return size * _SMALL_SHARE <= node.size and not is_plane
+    return size * SMALL_SHARE <= node.size and not is_plane
 
 
 def pieces(node: Node) -> list[tuple[Node, tuple[tuple[int, int], ...]]]:

@@ -227,6 +227,12 @@ class _Cutter:
         base, values, *indices = node.args
         self.result.in_memory.add(node)
         self.require(base, "values are then scattered into it", level + 1)
+        if values.size * assembly.SMALL_SHARE <= base.size:  # storing these spares copying the base
+            for operand in node.args[1:]:
+                if self.traits[operand].may_be_overwritten:
+                    self.require(
+                        operand, "it may read the array that it is scattered into", level + 1
+                    )
         loops, (at,) = loops_in_order(values.shape)
         draft = Draft(loops, level, nodes={node}, is_piece=True, scatter=node.attr or "set")
         where, _ = self.inliner.positions(indices, node.shape, self._new_draft(draft), (), at)

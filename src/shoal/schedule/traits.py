@@ -32,7 +32,8 @@ def traits_of(node: Node, known: dict[Node, Traits]) -> Traits:
     rank = len(node.shape)
     if node.kind in (kinds.BUFFER, kinds.CALL, kinds.SCAN, kinds.SCATTER):
         is_strided = node.kind == kinds.BUFFER and node.attr.strides is not None
-        return Traits(1, min(rank, 1) if is_strided else rank, frozenset(), node.size, False, False)
+        dense = min(rank, 1) if is_strided else rank
+        return Traits(1, dense, frozenset(), node.size, False, node.kind == kinds.SCATTER)
     args = [known[arg] for arg in dict.fromkeys(node.args)]
     if node.kind == kinds.REINDEX and node.size > 2 * node.args[0].size:
         args = [arg._replace(cost=min(arg.cost, 2)) for arg in args]  # or else it will be stored
