@@ -22,6 +22,14 @@ from shoal.runtime.growth import relieve, watch
 from shoal.targets.interface import Target
 
 _new = object.__new__
+# How a scalar's type appears among an operation's signatures. NumPy's floats are strong.
+_KEYS: dict[type, Any] = {
+    int: int,
+    float: float,
+    complex: complex,
+    np.float32: "f",
+    np.float64: "d",
+}
 
 
 def apply(name: str, *values: Any) -> Array:
@@ -79,21 +87,25 @@ def binary(name: str, left: Any, right: Any) -> Array:
             if type(right) is Array:
                 b = right._node or right._view.read()
                 signature = op.signatures.get((a.dtype.char, b.dtype.char))
-                if signature and a.shape == b.shape and left._target is right._target:
+                if signature and left._target is right._target:
                     (a_dtype, b_dtype), dtype = signature
                     if a_dtype is not a.dtype or b_dtype is not b.dtype:
                         a, b = cast(a, a_dtype), cast(b, b_dtype)
-                    return _result(op, (a, b), a.shape, dtype, left._target)
+                    if (shape := a.shape) != b.shape:
+                        shape = layout.broadcast_shapes(name, shape, b.shape)
+                        a = layout.broadcast(a, shape) if a.shape else a
+                        b = layout.broadcast(b, shape) if b.shape else b
+                    return _result(op, (a, b), shape, dtype, left._target)
             elif name == "pow":  # `elementwise` knows the other exponents that have shortcuts
                 if type(right) is int and right == 2 and a.dtype.kind != "b":
                     return unary("square", left)
-            elif signature := op.signatures.get((a.dtype.char, type(right))):
+            elif signature := op.signatures.get((a.dtype.char, _KEYS.get(type(right), ""))):
                 (a_dtype, b_dtype), dtype = signature
                 args = a if a_dtype is a.dtype else cast(a, a_dtype), constant(right, b_dtype)
                 return _result(op, args, a.shape, dtype, left._target)
         elif type(right) is Array:
             b = right._node or right._view.read()
-            if signature := op.signatures.get((type(left), b.dtype.char)):
+            if signature := op.signatures.get((_KEYS.get(type(left), ""), b.dtype.char)):
                 (a_dtype, b_dtype), dtype = signature
                 args = constant(left, a_dtype), b if b_dtype is b.dtype else cast(b, b_dtype)
                 return _result(op, args, b.shape, dtype, right._target)

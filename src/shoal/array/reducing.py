@@ -1,5 +1,6 @@
 """The arguments that every reduction takes: `axis`, `keepdims`, `out` and `where`."""
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from shoal.array.outputs import Output
 from shoal.graph import layout
 from shoal.graph.dtypes import INT64
 from shoal.graph.elementwise import Operand, apply, cast
-from shoal.graph.node import Node
+from shoal.graph.node import Node, Shape
 from shoal.graph.reductions import reduce
 
 
@@ -46,12 +47,17 @@ class Reducing(NamedTuple):
         return reduce("sum", cast(self.selected, INT64), self.axes)
 
     def finish(self, reduced: Node) -> Array:
-        axes, keepdims = self.axes, self.keepdims
-        shape = [n for axis, n in enumerate(reduced.shape) if keepdims or axis not in axes]
-        result = wrap(layout.reshape(reduced, tuple(shape)), self.x._target, is_scalar=True)
+        if not self.keepdims:
+            reduced = layout.reshape(reduced, _without(reduced.shape, self.axes))
+        result = wrap(reduced, self.x._target, is_scalar=True)
         if self.out is None:
             return result
         return outputs.deliver(self.name, result, self.out, "unsafe")
+
+
+@functools.lru_cache(maxsize=1024)
+def _without(shape: Shape, axes: tuple[int, ...]) -> Shape:
+    return tuple(extent for axis, extent in enumerate(shape) if axis not in axes)
 
 
 def reducing(
