@@ -1,10 +1,9 @@
-"""A routine as an IR function: its loops and folds, each with a scalar and a vector form.
+"""A routine as an IR function: its loops, each with a scalar and a vector form.
 
 The function takes its table, the run's slots, a box and its thread's scratch. The box holds, for
 each tiled axis, where to start, where to stop, and the tile's origin.
 """
 
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from shoal.ir.accumulators import Accumulator, parts_of, shaped_like
@@ -15,18 +14,15 @@ from shoal.ir.value import Value, select
 from shoal.schedule.grouping import MAX_DEPTH
 from shoal.schedule.plan import origin
 from shoal.schedule.stage import Block, Fold, Running, Store
+from shoal.targets.cpu.addressing import Context
+from shoal.targets.cpu.folds import FoldWriter
 from shoal.targets.cpu.llvm.memory import CACHE_LINE
 from shoal.targets.cpu.routine import Routine
-from shoal.targets.cpu.statements import Context, StatementWriter
+from shoal.targets.cpu.statements import StatementWriter
 from shoal.targets.cpu.vectors import Vector
 
 BOX_START, BOX_STOP, BOX_ORIGIN, BOX_FIELDS = 0, 1, 2, 3
-# Terms that a lane adds up before it passes their sum on. NumPy's pairwise sum uses 16.
-_TERMS_PER_CHUNK = 32
 _MIN_ALIGNED_ITERATIONS = 8  # aligning a loop adds one
-_LOOP_NAMES = "ijklmn"
-
-States = list[list[Number]]
 
 
 def lower(routine: Routine, name: str) -> Function:
@@ -58,7 +54,9 @@ class _LoopWriter:
         if variable == len(self.bounds):
             self.statements.block(body, context)
         elif vector and variable == vector.variable:
-            self.segments(vector, *self.bounds[variable], (), lambda *s: self.segment(context, *s))
+            self.statements.segments(
+                vector, *self.bounds[variable], (), lambda *s: self.segment(context, *s)
+            )
         else:
             self.serial(variable, *self.bounds[variable], body, context)
 
@@ -72,33 +70,10 @@ class _LoopWriter:
 
         def iteration(index: Value, *totals: Value) -> list[Value]:
             context.values.update(zip(names, shaped_like(initial, totals)))
-            self.nest(variable + 1, body, context.at(variable, _named(index, variable)))
+            self.nest(variable + 1, body, context.at(variable, index))
             return parts_of([context.values[name] for name in names])
 
         self.builder.loop(start, stop, 1, parts_of(initial), iteration)
-
-    def segments(
-        self,
-        vector: Vector,
-        start: Value,
-        stop: Value,
-        carried: Sequence[Value],
-        body: Callable[..., Sequence[Value]],
-    ) -> Values:
-        """Calls `body(start, stop, takes_vectors, *carried)` for each segment's part in range."""
-        builder, table, items = self.builder, self.statements.table, vector.lanes.items
-        if vector.segments is None:
-            return tuple(body(start, stop, stop - start >= items, *carried))
-        first = self.statements.integer(vector.segments) + 1
-
-        def segment(entry: Value, *state: Value) -> Sequence[Value]:
-            low, high, is_vector = builder.read(table, entry, 3)
-            low, high = low.max(start), high.min(stop)
-            return body(low, high, is_vector.ne(0) & (high - low >= items), *state)
-
-        return builder.loop(
-            first, first + 3 * builder.read(table, first - 1)[0], 3, carried, segment
-        )
 
     def segment(self, context: Context, start: Value, stop: Value, takes_vectors: Value) -> Values:
         vector = self.routine.vector
@@ -124,7 +99,7 @@ class _LoopWriter:
                     self.statements.prefetch(
                         vector.block, context.at(variable, first), variable > 0
                     )
-                inside = context.at(variable, _named(first + lane.named("lane"), variable))
+                inside = context.at(variable, first + lane.named("lane"))
                 self.nest(variable + 1, vector.block, replace(inside, vector_start=first))
 
             self.builder.loop(aligned_start, stop, items, (), iteration)
@@ -143,129 +118,4 @@ class _LoopWriter:
     def fold(self, fold: Fold, context: Context) -> list[Number]:
         # Under a vector loop, scalar code must round as the lanes do: tiles decide which runs.
         is_wide = self.routine.vector is None and context.lanes is None
-        return _FoldWriter(self, fold, is_wide).write(context)
-
-
-class _FoldWriter:
-    def __init__(self, loops: _LoopWriter, fold: Fold, is_wide: bool) -> None:
-        self.loops, self.fold = loops, fold
-        self.builder, self.statements = loops.builder, loops.statements
-        self.narrow = [Accumulator(op, *types) for op, types in zip(fold.ops, fold.dtypes)]
-        self.totals = [each.widened() for each in self.narrow]
-        self.rounds = any(each.rounds for each in self.narrow)
-        self.is_wide = is_wide
-
-    def write(self, context: Context) -> list[Number]:
-        states = self.nest(0, [each.start(self.builder) for each in self.totals], context)
-        return [each.converted(state[-1]) for each, state in zip(self.narrow, states)]
-
-    def nest(self, position: int, states: States, context: Context) -> States:
-        fold, integer = self.fold, self.statements.integer
-        if position == len(fold.axes):
-            return self.step(self.totals, states, fold.body, context)
-        variable, extent, block, which = fold.axes[position]
-        start = self.statements.index(which, context) * integer(block)
-        stop = (start + integer(block)).min(integer(extent))
-
-        def serial(start: Value, stop: Value, states: States) -> States:
-            def iteration(index: Value, states: States) -> States:
-                return self.nest(
-                    position + 1, states, context.at(variable, _named(index, variable))
-                )
-
-            return self.loop(start, stop, 1, states, iteration)
-
-        if self.rounds and not self.is_wide and position == len(fold.axes) - 1:
-
-            def term(index: Value, states: States) -> States:
-                inside = context.at(variable, _named(index, variable))
-                return self.step(self.narrow, states, fold.body, inside)
-
-            return self.in_chunks(start, stop, 1, states, term)
-        if not fold.vector or variable != fold.vector.variable:
-            return serial(start, stop, states)
-
-        def segment(start: Value, stop: Value, takes_vectors: Value, *parts: Value) -> list[Value]:
-            middle = select(
-                takes_vectors, start + ((stop - start) & -fold.vector.lanes.items), start
-            )
-
-            def with_vectors() -> list[Value]:
-                partial = self.in_lanes(start, middle, context)
-                return _flat(
-                    list(map(Accumulator.step, self.totals, _like(states, parts), partial))
-                )
-
-            after = self.builder.branch(takes_vectors, with_vectors, lambda: parts)
-            return _flat(serial(middle, stop, _like(states, after)))
-
-        return _like(states, self.loops.segments(fold.vector, start, stop, _flat(states), segment))
-
-    def in_lanes(self, start: Value, stop: Value, context: Context) -> States:
-        variable, lanes, block, _ = self.fold.vector
-        context = replace(context, lane_variable=variable, lanes=lanes, segment_start=start)
-        initial = [each.start(self.builder) for each in self.totals]
-        is_repeated = variable > 0 and not self.fold.axes[-1].which.terms
-
-        def item(lane: Value) -> list[Value]:
-            def iteration(first: Value, states: States) -> States:
-                self.statements.prefetch(block, context.at(variable, first), is_repeated)
-                index = _named(first + lane.named("lane"), variable)
-                return self.step(self.narrow, states, block, context.at(variable, index))
-
-            loop = self.in_chunks if self.rounds else self.loop
-            states = loop(start, stop, lanes.items, initial, iteration)
-            return _flat(list(map(Accumulator.across_lanes, self.totals, states)))
-
-        return _like(initial, self.builder.lanes(lanes, item))
-
-    def in_chunks(
-        self,
-        start: Value,
-        stop: Value,
-        step: int,
-        states: States,
-        body: Callable[[Value, States], States],
-    ) -> States:
-        """A loop whose body adds to narrow sums, which pass on to the totals every few terms."""
-
-        def chunk(first: Value, states: States) -> States:
-            pairs = zip(self.narrow, states)
-            fresh = [each.start(self.builder) if each.rounds else state for each, state in pairs]
-            sums = self.loop(first, (first + step * _TERMS_PER_CHUNK).min(stop), step, fresh, body)
-            triples = zip(self.totals, states, sums)
-            return [each.step(old, new) if each.rounds else new for each, old, new in triples]
-
-        return self.loop(start, stop, step * _TERMS_PER_CHUNK, states, chunk)
-
-    def step(
-        self, accumulators: Sequence[Accumulator], states: States, body: Block, context: Context
-    ) -> States:
-        items = iter(self.statements.block(body, context))
-        return [each.step(s, [next(items) for _ in s]) for each, s in zip(accumulators, states)]
-
-    def loop(
-        self,
-        start: Value,
-        stop: Value,
-        step: int,
-        states: States,
-        body: Callable[[Value, States], States],
-    ) -> States:
-        def iteration(index: Value, *parts: Value) -> list[Value]:
-            return _flat(body(index, _like(states, [part.named("total") for part in parts])))
-
-        return _like(states, self.builder.loop(start, stop, step, _flat(states), iteration))
-
-
-def _flat(states: States) -> list[Value]:
-    return [part for state in states for part in parts_of(state)]
-
-
-def _like(models: States, parts: Sequence[Value]) -> States:
-    numbers = iter(shaped_like([number for model in models for number in model], parts))
-    return [[next(numbers) for _ in model] for model in models]
-
-
-def _named(index: Value, variable: int) -> Value:
-    return index.named(_LOOP_NAMES[variable % len(_LOOP_NAMES)])
+        return FoldWriter(self.statements, fold, is_wide).write(context)

@@ -40,6 +40,8 @@ _LONG_LOOP_IN_GROUPS = 4  # of lanes; what is left over at its end no longer mat
 _VECTORS_BY_SIZE = ((160, 4), (600, 2))
 _MAX_REGISTERS_PER_VALUE = 8
 _MAX_STATE_REGISTERS = 8
+# A longer body hides the latency of its sums by itself, and needs the registers: n-body gains 10%.
+_SHORT_FOLD_BODY = 24
 # A scattered access is written out lane by lane, and 3,000 of those take LLVM six seconds.
 _MAX_SCATTERED_ELEMENTS = 256
 
@@ -148,7 +150,8 @@ class _Chooser(NamedTuple):
         per_vector = self.vector_bytes // commonest
         items = per_vector * next((n for most, n in _VECTORS_BY_SIZE if sizes.total() <= most), 1)
         items = min(items, _MAX_REGISTERS_PER_VALUE * self.vector_bytes // max(sizes, default=8))
-        while items > per_vector and items // per_vector * states > _MAX_STATE_REGISTERS:
+        registers = _MAX_STATE_REGISTERS // (2 if sizes.total() > _SHORT_FOLD_BODY else 1)
+        while items > per_vector and items // per_vector * states > registers:
             items //= 2
         if self.is_tuned:
             lengths = [s.stop - s.start for s in interior.segments or () if s.is_vector]

@@ -29,10 +29,6 @@ class Processor:
         features = self.features.split(",")
         return 64 if "+avx512bw" in features else 32 if "+avx2" in features else 16
 
-    @property
-    def is_x86(self) -> bool:
-        return self.triple.startswith("x86")
-
 
 @functools.cache
 def host() -> Processor:
@@ -65,10 +61,6 @@ def _parse(assembly: str, processor: Processor) -> Any:
 def object_code(assembly: str, processor: Processor) -> bytes:
     """Machine code. The IR builder has optimised already, so LLVM only selects and schedules."""
     return bytes(_target_machine(processor).emit_object(_parse(assembly, processor)))
-
-
-def disassembly(assembly: str, processor: Processor) -> str:
-    return str(_target_machine(processor).emit_assembly(_parse(assembly, processor)))
 
 
 @functools.cache
