@@ -78,6 +78,13 @@ def test_borrowed_memory_is_shared_and_never_written(target):
     assert [copy.tolist() for copy in copies] == [[1, 1, 1]] * 3
 
 
+def test_borrowed_memory_is_copied_to_another_target():
+    host = np.ones(3)
+    moved = sh.asarray(host, device="cpu", copy=False).to_device("reference")
+    host[:] = 9
+    assert moved.tolist() == [1, 1, 1]
+
+
 def test_only_asarray_returns_its_argument(reference):
     x = sh.ones(2)
     assert sh.asarray(x) is x

@@ -1,6 +1,8 @@
 """Views and writes mean what they do in NumPy."""
 
 import random
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ import shoal as sh
 from shoal.array.handle import node_of
 from shoal.graph.capture import capture
 from shoal.graph.node import UPDATE
+from shoal.runtime.evaluation import checkpoint
 
 
 @pytest.mark.parametrize(
@@ -115,6 +118,40 @@ def test_an_evaluated_view_is_free_until_its_base_changes(target):
     assert p.launches == 0
     x[2] = 7
     assert view.tolist() == [0, 7, 8]
+
+
+def test_a_view_follows_a_write_made_while_it_was_evaluated(reference):
+    x = sh.asarray(np.arange(4)) * 2
+    view = x[::2]
+    token = checkpoint.set(lambda: x.__setitem__(2, 7))  # as another thread might
+    try:
+        sh.evaluate(view)
+    finally:
+        checkpoint.reset(token)
+    assert view.tolist() == [0, 7]
+
+
+@pytest.mark.parametrize(
+    "increment",
+    [
+        lambda x, k: x.__setitem__(k, x[k] + 1),
+        lambda x, k: x.__setitem__([k], x[[k]] + 1),
+        lambda x, k: sh.add.at(x, [k], 1),
+        lambda x, k: sh.add.at(x, np.arange(4) == k, 1),
+        lambda x, k: sh.add(x, 1, out=x, where=np.arange(4) == k),
+        lambda x, k: sh.put_along_axis(x, np.array([k]), x[k] + 1, axis=None),
+    ],
+)
+def test_threads_that_write_to_different_elements_lose_nothing(reference, increment):
+    x = sh.zeros(4, sh.int64)
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(lambda k: [increment(x, k) for _ in range(150)], range(4)))
+    finally:
+        sys.setswitchinterval(interval)
+    assert x.tolist() == [150] * 4
 
 
 def test_slices_of_slices_stay_one_step(reference):

@@ -52,8 +52,9 @@ def at(name: str, x: Any, key: Any, values: Any) -> None:
     _check_result(label, x.dtype, dtype)
     indices, shape = indexing.positions(located, label)
     spread = operands.broadcast_into(label, as_node(operand, dtype), shape)
-    combined = indexed.scatter(cast(node_of(located.region), dtype), indices, spread, name)
-    assign(located.region, cast(combined, x.dtype))
+    with target.write_lock:
+        combined = indexed.scatter(cast(node_of(located.region), dtype), indices, spread, name)
+        assign(located.region, cast(combined, x.dtype))
 
 
 def _check_result(label: str, dtype: DType, result: DType) -> None:

@@ -290,13 +290,14 @@ def view_of(x: Array, step: Step, dtype: DType | None = None, is_writable: bool 
 
 def assign(x: Array, node: Node) -> None:
     """Replaces all of an array or a view with a node of the same shape and dtype."""
-    if x._node is None:
-        if not x._view.is_writable:
-            raise ValueError("assignment: this array is a read-only view; write to its .copy()")
-        x, node = x._view.base, x._view.written(node)
-    if node is not x._node:
-        x._node = node = _adopt(node, x._target)
-        x._version += 1
+    with x._target.write_lock:
+        if x._node is None:
+            if not x._view.is_writable:
+                raise ValueError("assignment: this array is a read-only view; write to its .copy()")
+            x, node = x._view.base, x._view.written(node)
+        if node is not x._node:
+            x._node = node = _adopt(node, x._target)
+            x._version += 1
 
 
 def _adopt(node: Node, target: Target) -> Node:

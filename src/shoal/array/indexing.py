@@ -59,7 +59,8 @@ def write(located: Located, value: Any) -> None:
     indices, shape = positions(located)
     node = operands.to_node("assignment", value, target, region.dtype)
     values = operands.broadcast_into("assignment", node, shape)
-    assign(region, indexed.scatter(node_of(region), indices, values))
+    with target.write_lock:
+        assign(region, indexed.scatter(node_of(region), indices, values))
 
 
 def only_mask(located: Located) -> Node | None:
@@ -128,5 +129,6 @@ def _blend(region: Array, mask: Node, axis: int, value: Array) -> bool:
     node = operands.converted(node_of(dense), region.dtype)
     values = operands.broadcast_into("assignment", node, region.shape)
     condition = layout.reshape(mask, mask.shape + (1,) * trailing)
-    assign(region, apply("where", [condition, values, node_of(region)]))
+    with region._target.write_lock:
+        assign(region, apply("where", [condition, values, node_of(region)]))
     return True

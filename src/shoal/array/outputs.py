@@ -78,9 +78,10 @@ def _write(
     if isinstance(out, Array):
         operands.shared_target(name, (wrap(node, target), out))
         node = operands.converted(node, out.dtype)
-        if selected is not None:
-            node = elementwise.apply("where", [selected, node, node_of(out)])
-        assign(out, node)
+        with target.write_lock:
+            if selected is not None:
+                node = elementwise.apply("where", [selected, node, node_of(out)])
+            assign(out, node)
         return out
     if node.dtype.kind in "fc" and out.dtype.kind in "iu":  # saturating, unlike NumPy's own cast
         node = operands.converted(node, operands.checked_dtype(name, out.dtype))

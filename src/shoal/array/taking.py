@@ -78,7 +78,9 @@ def put_along_axis(x: Array, indices: ArrayLike, values: ArrayLike, axis: int | 
     source, axis = _source(name, x, indices, axis)
     found, shape = _along_axis(name, source, indices, axis)
     spread = operands.broadcast_into(name, operands.to_node(name, values, target, x.dtype), shape)
-    assign(x, layout.reshape(indexed.scatter(node_of(source), found, spread), x.shape))
+    with target.write_lock:
+        before = layout.reshape(node_of(x), source.shape)  # `source` may be an older copy
+        assign(x, layout.reshape(indexed.scatter(before, found, spread), x.shape))
 
 
 def _source(name: str, x: Any, indices: Any, axis: int | None) -> tuple[Array, int]:

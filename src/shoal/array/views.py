@@ -91,7 +91,7 @@ Step: TypeAlias = Reindex | Reshape | Part | Pick
 
 
 class View:
-    __slots__ = ("_stored", "base", "dtype", "is_writable", "shape", "steps")
+    __slots__ = ("_last_read", "_stored", "base", "dtype", "is_writable", "shape", "steps")
 
     def __init__(
         self, base: Array, steps: tuple[Step, ...], shape: Shape, dtype: DType, is_writable: bool
@@ -103,16 +103,19 @@ class View:
         self.is_writable = is_writable
         # The base's version, and this view's elements as they were evaluated then.
         self._stored: tuple[int, Node] | None = None
+        self._last_read = 0, 0  # the base's version, and the id of the node that was built from it
 
     def read(self) -> Node:
+        version = self.base._version  # first, since another thread's write changes it last
         node = self.base._node
         assert node is not None
         if stored := self._stored:
-            if stored[0] == self.base._version and not node.is_traced:
+            if stored[0] == version and not node.is_traced:
                 return stored[1]
             self._stored = None
         for step in self.steps:
             node = step.read(node)
+        self._last_read = version, id(node)
         return node
 
     def written(self, value: Node) -> Node:
@@ -129,8 +132,9 @@ class View:
 
     def remember(self, node: Node) -> None:
         """Keeps what `read` just gave if it is stored. A pending node would pin the base's."""
-        if node.buffer is not None and node is not self.base._node:
-            self._stored = self.base._version, node
+        version, built = self._last_read  # the base may have been written during the evaluation
+        if built == id(node) and node.buffer is not None and node is not self.base._node:
+            self._stored = version, node
 
     def then(self, step: Step, dtype: DType, is_writable: bool) -> View:
         """A view of this view. Neighbouring steps of one kind merge."""

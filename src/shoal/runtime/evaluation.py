@@ -53,7 +53,7 @@ def portable(nodes: Sequence[Node], home: Target) -> Callable[[Target], list[Nod
     def evaluate_on(target: Target) -> list[Node]:
         with target.lock:
             buffers = dict(zip(pending, _run(captured, pending, target) if pending else ()))
-        return [stored(buffers.get(n) or buffer_on(n, target), n.shape, n.dtype) for n in nodes]
+        return [stored(buffers.get(n) or _own_buffer(n, target), n.shape, n.dtype) for n in nodes]
 
     return evaluate_on
 
@@ -94,6 +94,12 @@ def buffer_on(leaf: Node, target: Target) -> Buffer:
     if target.holds(leaf.buffer):
         return leaf.buffer
     return target.upload(leaf.buffer.to_host(leaf.shape, leaf.dtype))
+
+
+def _own_buffer(leaf: Node, target: Target) -> Buffer:
+    """`buffer_on` for a result, which must not follow later writes to borrowed memory."""
+    buffer = buffer_on(leaf, target)
+    return target.upload(buffer.to_host(leaf.shape, leaf.dtype)) if buffer.is_borrowed else buffer
 
 
 def _run(

@@ -64,6 +64,8 @@ class Target(ABC):
 
     def __init__(self) -> None:
         self.lock = threading.RLock()  # one evaluation at a time
+        # A write to part of an array replaces all of it, so it must not overlap another thread's.
+        self.write_lock = threading.RLock()
 
     @property
     @abstractmethod
