@@ -87,6 +87,18 @@ def test_only_selected_elements_count(transform, target):
         sh.evaluate(function(sh.asarray([[-1.0, 1.0]]), sh.full(1, -2.0)))
 
 
+@pytest.mark.parametrize("transform", [lambda f: f, sh.jit, sh.vmap])
+def test_what_where_leaves_out_does_not_count(transform, target):
+    def inverses_above(x, floor):
+        with sh.check_finite():
+            return sh.divide(1, x, out=sh.zeros_like(x), where=x > floor)
+
+    function = transform(inverses_above)
+    assert function(sh.asarray([[0.0, 2.0]]), sh.zeros(1)).tolist() == [[0, 0.5]]
+    with pytest.raises(FloatingPointError):
+        sh.evaluate(function(sh.asarray([[0.0, 2.0]]), sh.full(1, -1.0)))
+
+
 def test_other_threads_and_later_code_stay_lazy(reference):
     x = sh.zeros(2)
     with sh.profile() as profile:

@@ -1,6 +1,7 @@
 """Makes element-wise functions that take NumPy's options and have its ufuncs' methods."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from typing import Any, Protocol, SupportsIndex, cast
 
@@ -12,6 +13,7 @@ from shoal.array.arguments import Axes
 from shoal.array.handle import Array, wrap
 from shoal.array.outputs import Output
 from shoal.graph.elementwise import as_node, type_of
+from shoal.runtime.finiteness import checking_only
 
 
 class Unary(Protocol):
@@ -147,7 +149,10 @@ def _with_options(
     dtype: DTypeLike | None,
     casting: Any,
 ) -> Array:
-    with operands.shared_target(name, (*values, out, where)):  # `out` may be the only Shoal array
+    target = operands.shared_target(name, (*values, out, where))  # `out` may be the only array
+    if selected := outputs.mask(name, where, target):
+        where = wrap(selected, target)
+    with target, checking_only(selected, 0) if selected else nullcontext():
         if dtype is not None or casting != "same_kind":
             values = _cast_for_loop(name, values, dtype, casting)
         return outputs.deliver_elements(name, record(*values), out, where, casting)
