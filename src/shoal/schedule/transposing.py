@@ -46,9 +46,11 @@ def with_staged_transposes(sweep: Sweep) -> Sweep:
         return sweep
     (axis,) = set(found.values())
     loads = {p: load for p in found if isinstance(load := statements[p], Load)}
-    tile = [1] * len(loops)
-    tile[axis] = min(loops[axis], _RUN_BYTES // max(load.dtype.itemsize for load in loads.values()))
-    tile[last] = min(loops[last], _TILE_COLUMNS)
+    tile = [1] * len(loops)  # narrower for more operands, whose lines share the inner cache
+    tile[axis] = min(
+        loops[axis], _RUN_BYTES * len(loads) // max(load.dtype.itemsize for load in loads.values())
+    )
+    tile[last] = min(loops[last], _TILE_COLUMNS // len(loads))
     copies, places, used = [], list(bound.places), 0
     for position, load in loads.items():
         stride = tile[axis] + _PADDING_BYTES // load.dtype.itemsize
