@@ -87,7 +87,7 @@ def _scipy() -> Library:
     import scipy.fft
     from scipy.linalg import get_blas_funcs
 
-    def matmul(a: Host, b: Host) -> Host:
+    def matmul(a: Array, b: Array) -> Array:
         # BLAS takes columns first, so the transposes save copies.
         return get_blas_funcs("gemm", (a, b))(1.0, b.T, a.T).T
 

@@ -11,7 +11,8 @@ def cool(plate: sh.Array, rate: sh.Array, steps: int) -> sh.Array:
         u[1:-1, 1:-1] += rate * (around - 4 * u[1:-1, 1:-1])
         return u
 
-    return sh.fori_loop(0, steps, step, plate)
+    cooled: sh.Array = sh.fori_loop(0, steps, step, plate)
+    return cooled
 
 
 def main(count: int = 10_000) -> None:

@@ -11,7 +11,8 @@ def disparity(left: sh.Array, right: sh.Array, displacements: int, radius: int =
     def mismatch(displacement: sh.Array) -> sh.Array:
         cost = sh.abs(left - sh.shift(right, displacement, axis=1))
         for axis in (0, 1):
-            cost = sum(sh.shift(cost, n, axis) for n in range(-radius, radius + 1))
+            first, *others = (sh.shift(cost, n, axis) for n in range(-radius, radius + 1))
+            cost = sum(others, first)
         return cost
 
     return sh.argmin(sh.vmap(mismatch)(sh.arange(displacements)), axis=0)
