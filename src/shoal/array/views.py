@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from shoal.graph import elementwise, indexed, layout
 from shoal.graph.dtypes import DType
-from shoal.graph.node import Axis, Node, Shape, c_strides
+from shoal.graph.node import Axis, Node, Shape, c_strides, reindexed_strides
 
 if TYPE_CHECKING:
     from shoal.array.handle import Array
@@ -161,21 +161,13 @@ class View:
         strides = c_strides(before)
         for step in self.steps:
             if isinstance(step, Reindex):
-                strides = _reindexed_strides(strides, step)
+                strides = reindexed_strides(strides, step.axes, len(step.shape))
             elif isinstance(step, Reshape):
                 strides = _reshaped_strides(before, strides, step.shape) or ()
             elif isinstance(step, Pick):
                 strides = tuple([s for axis, s in enumerate(strides) if axis not in step.given])
             before = step.shape
         return strides
-
-
-def _reindexed_strides(strides: Shape, step: Reindex) -> Shape:
-    result = [0] * len(step.shape)
-    for (terms, _, _), stride in zip(step.axes, strides):
-        for axis, scale in terms:
-            result[axis] += scale * stride
-    return tuple(result)
 
 
 def _reshaped_strides(before: Shape, strides: Shape, after: Shape) -> Shape | None:

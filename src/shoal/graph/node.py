@@ -162,6 +162,15 @@ def index(length: int, dtype: DType) -> Node:
     return Node(INDEX, None, (), (length,), dtype)
 
 
+def reindexed_strides(source: Shape, axes: tuple[Axis, ...], rank: int) -> Shape:
+    """The strides of a reindex without boundary modes, given those of its source."""
+    strides = [0] * rank
+    for (terms, _, _), stride in zip(axes, source):
+        for axis, step in terms:
+            strides[axis] += step * stride
+    return tuple(strides)
+
+
 def c_strides(shape: Shape) -> Shape:
     """In elements."""
     strides, stride = [], 1

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoal.graph.capture import Capture, capture
-from shoal.graph.node import PARAMETER, REINDEX, RESHAPE, Buffer, Node, stored
+from shoal.graph.node import PARAMETER, REINDEX, RESHAPE, Buffer, Node, reindexed_strides, stored
 from shoal.runtime import retention
 from shoal.runtime.blame import blamed, sites_of
 from shoal.runtime.plans import plans
@@ -141,10 +141,7 @@ def _view_of_stored(node: Node) -> NDArray[Any] | None:
     source = args[0].buffer.to_host(args[0].shape, node.dtype)
     if node.kind is RESHAPE:
         return source.reshape(node.shape) if source.flags.c_contiguous else None
-    strides = [0] * len(node.shape)
-    for (terms, _, _), stride in zip(node.attr, source.strides):
-        for axis, step in terms:
-            strides[axis] += step * stride
+    strides = reindexed_strides(source.strides, node.attr, len(node.shape))
     if any(stride == 0 and extent > 1 for stride, extent in zip(strides, node.shape)):
         return None  # users expect an array of their own from `full` and `tile`, not a broadcast
     corner: Any = (*(slice(axis.offset, None) for axis in node.attr), ...)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from shoal.graph.node import BUFFER, REINDEX, RESHAPE, Node, Shape, c_strides
+from shoal.graph.node import BUFFER, REINDEX, RESHAPE, Node, Shape, c_strides, reindexed_strides
 
 
 class View(NamedTuple):
@@ -22,12 +22,9 @@ def as_view(node: Node) -> View | None:
     """A reindex without boundary modes as strides over its source."""
     if node.kind != REINDEX or any(axis.mode for axis in node.attr):
         return None
-    offset, strides = 0, [0] * len(node.shape)
-    for (terms, start, _), stride in zip(node.attr, strides_of(node.args[0])):
-        offset += start * stride
-        for axis, step in terms:
-            strides[axis] += step * stride
-    return View(node.args[0], offset, tuple(strides))
+    source = strides_of(node.args[0])
+    offset = sum(axis.offset * stride for axis, stride in zip(node.attr, source))
+    return View(node.args[0], offset, reindexed_strides(source, node.attr, len(node.shape)))
 
 
 def without_reshapes(node: Node) -> Node:
