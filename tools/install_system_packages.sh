@@ -1,11 +1,17 @@
 #!/usr/bin/env bash
-# Installs, with apt-get, whichever of the programs that the tests run are not on PATH.
+# Installs, with apt-get, whichever of the programs and drivers that the tests run are missing.
 set -euo pipefail
 
 missing=()
 for pair in ghdl:ghdl-llvm verilator:verilator gcc:gcc g++:g++ gfortran:gfortran; do
     command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
 done
+# Lavapipe is a Vulkan driver that runs on the CPU, so WebGPU needs no graphics card.
+if [[ $OSTYPE == linux* ]]; then
+    compgen -G '/usr/share/vulkan/icd.d/lvp_icd*.json' >/dev/null || missing+=(mesa-vulkan-drivers)
+    compgen -G '/usr/lib*/libvulkan.so.1' >/dev/null || compgen -G '/usr/lib/*/libvulkan.so.1' >/dev/null ||
+        missing+=(libvulkan1)
+fi
 [[ ${#missing[@]} -gt 0 ]] || exit 0
 
 if ! command -v apt-get >/dev/null; then
