@@ -27,7 +27,7 @@ SCHEDULES_ON_CUDA := $(BIN)/python -m pytest --targets cuda -k cuda tests/target
 .PHONY: demo bench test test-gpu lint docs setup system-packages
 
 demo: $(BOOTSTRAP)
-	$(SYNC) --no-dev $(addprefix --extra ,$(filter cuda opencl,$(firstword $(subst :, ,$(TARGET)))))
+	$(SYNC) --no-dev $(addprefix --extra ,$(filter cuda opencl webgpu,$(firstword $(subst :, ,$(TARGET)))))
 	$(BIN)/shoal demo $(if $(IMAGE),"$(IMAGE)") $(if $(TARGET),--target "$(TARGET)")
 
 # Torch is several GB, so it is not locked. It is timed if it is installed; the report says how.

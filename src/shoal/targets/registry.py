@@ -19,10 +19,11 @@ _BUILT_IN = {
     "reference": "shoal.targets.reference:ReferenceTarget",
     "cuda": "shoal.targets.cuda:open_target",
     "opencl": "shoal.targets.opencl:OpenclTarget",
+    "webgpu": "shoal.targets.webgpu.target:WebgpuTarget",
     "fpga": "shoal.targets.fpga.target:FpgaTarget",
 }
-_NUMBERED = ("cuda", "opencl")
-_PLANNED = ("webgpu", "dask")
+_NUMBERED = ("cuda", "opencl", "webgpu")
+_PLANNED = ("dask",)
 
 # `os.environ.get` takes a microsecond to miss, on each call that makes an array. Its dict does not.
 _environment: dict[Any, Any] = getattr(os.environ, "_data", os.environ)  # type: ignore[arg-type]

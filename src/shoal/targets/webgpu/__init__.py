@@ -1,0 +1,1 @@
+"""The `webgpu` target: Direct3D 12, Metal and Vulkan, through wgpu."""

@@ -1,0 +1,102 @@
+"""One wgpu device, as the shared GPU runtime sees it."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+
+from shoal.targets.gpu.device import Code, Device, Step, Work
+from shoal.targets.gpu.launch import Limits
+from shoal.targets.gpu.source import Dialect, Source
+from shoal.targets.host.limits import usable_memory
+from shoal.targets.webgpu.adapters import within_portable_limits
+from shoal.targets.webgpu.launches import Bindings, Launches
+from shoal.targets.webgpu.memory import Copier, Span, new_buffer
+from shoal.targets.webgpu.queue import Queue
+from shoal.targets.webgpu.shaders import Shader
+
+_ASSUMED_CARD_MEMORY = 8 << 30  # WebGPU does not tell
+
+
+class WebgpuDevice(Device):
+    def __init__(self, device: Any, portable: bool = False) -> None:
+        info = device.adapter.info
+        self.queue = Queue(device)
+        self.features = frozenset(() if portable else device.features)
+        self.wgpu_limits = most = (
+            within_portable_limits(device.limits) if portable else device.limits
+        )
+        self.description = f"{info['device']}, {info['backend_type']}" + ", portable" * portable
+        self.fingerprint = f"{self.description} {info['description']}"
+        self.is_emulated = info["adapter_type"] == "CPU"
+        self._is_discrete = info["adapter_type"] == "DiscreteGPU"
+        self.memory = _ASSUMED_CARD_MEMORY if self._is_discrete else usable_memory()
+        usual = Limits(kinds=("webgpu", "gpu"))
+        threads = min(
+            most["max-compute-invocations-per-workgroup"], most["max-compute-workgroup-size-x"]
+        )
+        self.limits = usual._replace(
+            threads=min(usual.threads, 1 << threads.bit_length() - 1),
+            tile_threads=threads,
+            shared_bytes=min(usual.shared_bytes, most["max-compute-workgroup-storage-size"]),
+            has_float64="shader-f64" in self.features,
+        )
+        self._copier = Copier(self.queue)
+        self._bindings: Bindings = {}
+        self._allocated = 0
+
+    @functools.cached_property
+    def dialect(self) -> Dialect:
+        from shoal.targets.gpu.source.wgsl import wgsl
+
+        return wgsl(self.features)
+
+    def takes_by_value(self, pointers: int, scalar_bytes: int) -> bool:
+        return True  # they are always in a uniform buffer
+
+    def allocate(self, nbytes: int) -> Span:
+        if nbytes > (largest := self.wgpu_limits["max-buffer-size"]):
+            raise MemoryError(f"its max-buffer-size allows {largest:,} bytes in one array")
+        # The host's memory is promised freely, and the process killed when it is used.
+        if not self._is_discrete and self._allocated + nbytes > self.memory:
+            raise MemoryError(f"{self._allocated:,} bytes are in use")
+        span = Span(new_buffer(self.queue, nbytes), 0, nbytes, self._note_release)
+        self._allocated += nbytes
+        return span
+
+    def borrow(self, buffer: Any, offset: int, size: int) -> Span:
+        """Part of the user's own buffer."""
+        return Span(buffer, offset, size, lambda _: self._note_release(0))
+
+    def release_cached(self) -> None:
+        self._copier.release()
+
+    def upload(self, memory: Span, source: NDArray[Any], offset: int = 0) -> None:
+        self._copier.upload(memory, source, offset)
+
+    def download(self, memory: Span, out: NDArray[Any], offset: int = 0) -> None:
+        self._copier.download(memory, out, offset)
+
+    def zero(self, memory: Span, nbytes: int) -> None:
+        with self.queue.guarded():
+            self.queue.device.queue.write_buffer(memory.buffer, memory.offset, bytes(nbytes))
+
+    def compile(self, source: Source) -> tuple[Code, bytes]:
+        return Shader(source, self.queue, self.wgpu_limits), b""  # drivers keep their own caches
+
+    def load(self, source: Source, binary: bytes) -> Code | None:
+        return None
+
+    def bind(self, steps: Sequence[Step]) -> Work:
+        most = self.wgpu_limits["max-compute-workgroups-per-dimension"]
+        return Launches(steps, self.queue, self._bindings, most)
+
+    def synchronize(self) -> None:
+        with self.queue.guarded():
+            self.queue.device.queue.submit([])  # which sends the uploads
+            self.queue.wait()
+
+    def _note_release(self, nbytes: int) -> None:
+        self._allocated -= nbytes
+        self._bindings.clear()  # a bind group would keep the buffer alive

@@ -1,0 +1,77 @@
+"""Queues a plan's launches as one compute pass."""
+
+import itertools
+import struct
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from shoal.errors import UnsupportedError
+from shoal.targets.gpu.device import Step
+from shoal.targets.webgpu.memory import OFFSET_ALIGNMENT, Span
+from shoal.targets.webgpu.queue import Queue
+
+# Pipelines and bind groups, by launch and by the ids of its spans. Emptied when any span dies.
+Bindings: TypeAlias = dict[tuple[int, ...], tuple[Any, Any]]
+
+_MAX_BINDINGS = 4096
+_HEADER = struct.Struct("<I12x")  # the number of blocks; the scalars follow
+_launch_numbers = itertools.count()
+
+
+class Launches:
+    """Each launch has a part of one uniform buffer, which is written only when a scalar changes."""
+
+    def __init__(self, steps: Sequence[Step], queue: Queue, bindings: Bindings, most: int) -> None:
+        """`most` is the limit on blocks along one axis."""
+        self._queue, self._bindings = queue, bindings
+        self._launches = [(next(_launch_numbers), step, _grid(step.blocks, most)) for step in steps]
+        self._uniform: Any = None
+        self._parts: list[dict[str, Any]] = []
+        self._scalars: bytes | None = None
+
+    def __call__(self, memory: Sequence[Span], scalars: bytes) -> None:
+        queue, bindings = self._queue, self._bindings
+        with queue.guarded():
+            if scalars != self._scalars:
+                self._write(scalars)
+            encoder = queue.device.create_command_encoder()
+            commands = encoder.begin_compute_pass()
+            for (number, step, grid), part in zip(self._launches, self._parts):
+                spans = [memory[position] for position in step.buffers]
+                key = number, *map(id, spans)
+                if (bound := bindings.get(key)) is None:
+                    if len(bindings) >= _MAX_BINDINGS:
+                        bindings.clear()
+                    bound = bindings[key] = step.code.bind(spans, part)
+                commands.set_pipeline(bound[0])
+                commands.set_bind_group(0, bound[1])
+                commands.dispatch_workgroups(*grid)
+            commands.end()
+            queue.submit(encoder)
+
+    def _write(self, scalars: bytes) -> None:
+        """The queue orders this after the runs that read the old values."""
+        device, self._scalars = self._queue.device, None
+        packed = [_HEADER.pack(step.blocks) + step.pack(scalars) for _, step, _ in self._launches]
+        parts = [part + bytes(-len(part) % OFFSET_ALIGNMENT) for part in packed]
+        if self._uniform is None:
+            *starts, size = itertools.accumulate(map(len, parts), initial=0)
+            uniform = device.create_buffer(size=size, usage="UNIFORM|COPY_DST")
+            self._parts = [
+                {"buffer": uniform, "offset": start, "size": len(part)}
+                for start, part in zip(starts, parts)
+            ]
+            self._uniform = uniform
+        device.queue.write_buffer(self._uniform, 0, b"".join(parts))
+        self._scalars = scalars
+
+
+def _grid(blocks: int, most: int) -> tuple[int, int]:
+    """Columns and rows. Fewer than one column's worth of blocks are spare."""
+    rows = -(-blocks // most)
+    if rows > most:
+        raise UnsupportedError(
+            f"the webgpu target launches at most {most * most:,} workgroups at once on this "
+            f"device, not {blocks:,}; work in pieces"
+        )
+    return -(-blocks // rows), rows

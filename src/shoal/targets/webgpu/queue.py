@@ -1,0 +1,78 @@
+"""A wgpu device's queue: bounded, ended cleanly, and with failures as Python's exceptions."""
+
+import atexit
+import contextlib
+import os
+import threading
+import weakref
+from collections.abc import Iterator
+from typing import Any
+
+from shoal.errors import ShoalError, TargetUnavailableError
+from shoal.targets.webgpu.adapters import wgpu
+
+# The host may be this many submissions ahead. Without a bound, a long loop would queue all its
+# steps, and neither Ctrl-C nor the end of the program could stop them.
+_MAX_QUEUED = 64
+
+_queues: "weakref.WeakSet[Queue]" = weakref.WeakSet()
+_is_forked = False
+
+
+class Queue:
+    def __init__(self, device: Any) -> None:
+        self.device, self.name = device, device.adapter.info["device"]
+        self.lock = threading.RLock()
+        self.queued = 0
+        _queues.add(self)
+
+    @contextlib.contextmanager
+    def guarded(self) -> Iterator[None]:
+        """Surrounds every use of the device."""
+        refuse_if_forked()
+        try:
+            with self.lock:
+                yield
+        except wgpu().GPUError as error:
+            reason = " ".join(str(error).split())
+            if isinstance(error, MemoryError) or "Not enough memory" in reason:
+                raise MemoryError(f"{self.name} is out of memory") from None
+            raise ShoalError(f"the webgpu target failed on {self.name}: {error}") from None
+
+    def submit(self, encoder: Any) -> None:
+        # `finish` raises for what is wrong with the commands, where `submit` would abort.
+        self.device.queue.submit([encoder.finish()])
+        self.queued += 1
+        if self.queued > _MAX_QUEUED:
+            self.wait()
+
+    def wait(self) -> None:
+        with self.guarded():
+            self.device.queue.on_submitted_work_done_sync()
+            self.queued = 0
+
+
+def refuse_if_forked() -> None:
+    if _is_forked:
+        raise TargetUnavailableError(
+            "the webgpu target does not work in a process that was forked after WebGPU started; "
+            "start workers with multiprocessing.get_context('spawn')"
+        )
+
+
+def _note_fork() -> None:
+    """The driver's threads are gone, so any command would wait for ever."""
+    global _is_forked
+    _is_forked = _is_forked or bool(_queues)
+
+
+@atexit.register
+def _finish_work() -> None:
+    """A driver that is unloaded while it works can crash."""
+    for queue in () if _is_forked else list(_queues):
+        if queue.queued:
+            queue.wait()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_note_fork)

@@ -1,0 +1,49 @@
+"""The `webgpu` target."""
+
+from typing import Any
+
+from shoal.targets.gpu.target import GpuTarget
+from shoal.targets.webgpu.adapters import adapters, numbered_device, wgpu
+from shoal.targets.webgpu.device import WebgpuDevice
+from shoal.targets.webgpu.queue import refuse_if_forked
+
+
+class WebgpuTarget(GpuTarget):
+    """`device` is the user's own `wgpu.GPUDevice`. `portable` uses only what every adapter has."""
+
+    device: WebgpuDevice
+
+    def __init__(
+        self, index: int | None = None, device: Any = None, portable: bool = False
+    ) -> None:
+        refuse_if_forked()
+        if not isinstance(portable, bool):
+            raise TypeError(f"target: portable must be True or False, not {portable!r}")
+        if device is None:
+            device = numbered_device(index or 0, portable)
+        else:
+            index = _number_of(device, index)
+        super().__init__(f"webgpu:{index}" if index else "webgpu", WebgpuDevice(device, portable))
+
+    @property
+    def wgpu_device(self) -> Any:
+        """The `wgpu.GPUDevice` whose queue orders this target's work."""
+        return self.device.queue.device
+
+
+def _number_of(device: Any, asked: int | None) -> int | None:
+    if not isinstance(device, wgpu().GPUDevice):
+        raise TypeError(f"target: device must be a wgpu.GPUDevice, not {device!r}")
+    summary = device.adapter.summary
+    if device.adapter.info["backend_type"].startswith("OpenGL"):
+        raise ValueError(
+            f"target: device is {summary}, and Shoal needs Vulkan, Metal or Direct3D 12; "
+            "request it from another adapter"
+        )
+    numbers = [n for n, adapter in enumerate(adapters()) if adapter.summary == summary]
+    if asked is not None and asked not in numbers:
+        raise ValueError(
+            f"target: device is {summary}, which is not webgpu:{asked}; "
+            "write sh.target('webgpu', device=device)"
+        )
+    return asked or next(iter(numbers), None)
