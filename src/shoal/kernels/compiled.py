@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 # The log is this many int64 words, zero at the start. The first counts the words that items asked
 # for. Each record is a print's number from 1, the item's position and then the values' bits.
+# A kernel sees it as int32 halves, since some GPUs have no wider atomics.
 LOG_WORDS = 1 << 17
 
 # The exception for a failure's two details.

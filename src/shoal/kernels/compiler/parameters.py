@@ -6,7 +6,7 @@ import functools
 from collections.abc import Sequence
 
 from shoal.graph import dtypes
-from shoal.graph.dtypes import INT64, UINT64
+from shoal.graph.dtypes import INT32, INT64, UINT64
 from shoal.kernels.compiler import memory
 from shoal.kernels.compiler.arithmetic import operate
 from shoal.kernels.compiler.context import Context
@@ -50,7 +50,7 @@ class Parameters:
         self.pointers = [
             parameter("", dtypes.component(dtype), is_pointer=True) for dtype in signature.pointers
         ]
-        context.log = parameter("log", INT64, is_pointer=True)
+        context.log = parameter("log", INT32, is_pointer=True)
         self.scalars = [parameter("", dtype) for dtype in signature.scalars]
         self._memories = [Memory(pointer, number) for number, pointer in enumerate(self.pointers)]
         self._sizes: dict[Size, Scalar] = {}

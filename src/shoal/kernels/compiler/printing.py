@@ -9,7 +9,7 @@ import numpy as np
 
 from shoal.errors import KernelError
 from shoal.graph import dtypes
-from shoal.graph.dtypes import BOOL, INT64
+from shoal.graph.dtypes import BOOL, INT32, INT64
 from shoal.ir.value import Value
 from shoal.kernels.compiled import LOG_WORDS, Print
 from shoal.kernels.compiler.context import Context
@@ -53,13 +53,16 @@ def print_(
     builder, log = context.builder, context.log
     assert log is not None, "a kernel has a log until it is known not to print"
     record = [builder.literal(len(context.prints)), *context.position, *words]
-    start = builder.atomic("add", log, 0, builder.literal(len(record))) + 1
 
-    def write() -> None:
+    def write(start: Value) -> None:
         for place, word in enumerate(record):
-            builder.store(log, start + place, word)
+            builder.store(log, 2 * (start + place), word.to(INT32), (word >> 32).to(INT32))
 
-    builder.branch(start <= LOG_WORDS - len(record), write)
+    def append() -> None:
+        start = builder.atomic("add", log, 0, builder.literal(len(record), INT32)).to(INT64) + 1
+        builder.branch(start <= LOG_WORDS - len(record), lambda: write(start))
+
+    builder.branch(builder.load(log, 0)[0] < LOG_WORDS, append)  # so the count cannot wrap
 
 
 def require(context: Context, condition: Term, message: Term) -> None:
