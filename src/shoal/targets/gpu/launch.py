@@ -21,6 +21,7 @@ class Limits(NamedTuple):
     has_float64: bool = True
     kinds: tuple[str, ...] = ("gpu",)  # as its target's
     tile_threads: int = 1024  # the most that a user's tile may have
+    has_wide_atomics: bool = True  # all of them on 64 bits; if not, only those done word by word
 
 
 class RunScalar(NamedTuple):

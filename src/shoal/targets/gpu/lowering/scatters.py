@@ -7,11 +7,12 @@ element first learns the highest position that writes to it. Other operations ru
 import math
 from collections.abc import Callable
 
-from shoal.graph.dtypes import BOOL, DType
+from shoal.graph.dtypes import BOOL, INT64, UINT32, UINT64, DType
 from shoal.ir.accumulators import parts_of, shaped_like
 from shoal.ir.operations import Number
-from shoal.ir.value import Value
+from shoal.ir.value import Value, select
 from shoal.schedule.index import span
+from shoal.schedule.plan import Place
 from shoal.schedule.stage import Block
 from shoal.targets.gpu.launch import Launch
 from shoal.targets.gpu.lowering.addressing import Context, Coordinate
@@ -51,9 +52,13 @@ def scatter_launches(job: Job) -> list[Launch]:
 
     if math.prod(phase.stage.loops) <= MAX_SERIAL or not (atomic or op == "set"):
         return [_launch(job, "scatter_in_order", in_order, is_serial=True)]
+    length = span(store.at[0], phase.stage.ranges)[1] + 1
+    is_wide_extreme = atomic in ("min", "max") and place.dtype in (INT64, UINT64)
+    if is_wide_extreme and not job.limits.has_wide_atomics:
+        return _extremes_by_words(job, atomic, place, job.new_temporary(UINT32, 2 * length))
     if atomic:
         return [_launch(job, "scatter_atomically", atomically)]
-    winners = job.new_temporary(job.index_dtype, span(store.at[0], phase.stage.ranges)[1] + 1)
+    winners = job.new_temporary(job.index_dtype, length)
 
     def reset(frame: Frame, _: Value, at: Value, new: Number) -> None:
         frame.builder.store(frame.pointer(winners), at, frame.literal(0))
@@ -66,6 +71,37 @@ def scatter_launches(job: Job) -> list[Launch]:
         frame.builder.branch(winner.eq(position), lambda: in_order(frame, position, at, new))
 
     return [_launch(job, f"scatter_{step.__name__}", step) for step in (reset, bid, assign)]
+
+
+def _extremes_by_words(job: Job, op: str, place: Place, best: Place) -> list[Launch]:
+    """With 32-bit atomics: the best upper word, and then the best lower word that goes with it."""
+    bias = 1 << 63 if place.dtype is INT64 else 0  # gives signed numbers the order of unsigned ones
+
+    def words(number: Number) -> tuple[Value, Value]:
+        biased = parts_of([number])[0].to(UINT64) ^ bias
+        return biased.to(UINT32), (biased >> 32).to(UINT32)
+
+    def old_words(frame: Frame, at: Value) -> tuple[Value, Value]:
+        return words(frame.builder.read(frame.pointer(place), at)[0])
+
+    def seed(frame: Frame, _: Value, at: Value, new: Number) -> None:
+        worst = frame.builder.literal(0 if op == "max" else -1, UINT32)
+        frame.builder.store(frame.pointer(best), at * 2, worst, old_words(frame, at)[1])
+
+    def upper(frame: Frame, _: Value, at: Value, new: Number) -> None:
+        frame.builder.atomic(op, frame.pointer(best), at * 2 + 1, words(new)[1])
+
+    def lower(frame: Frame, _: Value, at: Value, new: Number) -> None:
+        (winner,) = frame.builder.load(frame.pointer(best), at * 2 + 1)
+        for low, high in (words(new), old_words(frame, at)):
+            bid = select(high.eq(winner), low, 0 if op == "max" else -1)
+            frame.builder.atomic(op, frame.pointer(best), at * 2, bid)
+
+    def assign(frame: Frame, _: Value, at: Value, new: Number) -> None:
+        low, high = (word.to(UINT64) for word in frame.builder.read(frame.pointer(best), at * 2, 2))
+        frame.builder.store(frame.pointer(place), at, ((high << 32 | low) ^ bias).to(place.dtype))
+
+    return [_launch(job, f"scatter_{s.__name__}", s) for s in (seed, upper, lower, assign)]
 
 
 def _atomic(op: str, dtype: DType) -> str:
