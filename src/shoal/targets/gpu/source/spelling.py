@@ -1,7 +1,7 @@
 """What a language must be able to say. Operands arrive as identifiers or literals."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from shoal.graph.dtypes import DType
@@ -47,6 +47,10 @@ class Spelling(ABC):
     @abstractmethod
     def compute(self, op: str, args: Sequence[str], source: DType, result: DType) -> str:
         """Arithmetic, a comparison, `select`, `convert` or `bitcast`."""
+
+    def index(self, value: str, dtype: DType) -> str:
+        """An integer as a place's `start`, or as a table's index."""
+        return value
 
     @abstractmethod
     def native(self, name: str, args: Sequence[str]) -> str: ...
@@ -124,7 +128,16 @@ class Spelling(ABC):
 class Dialect(NamedTuple):
     name: str
     options: tuple[str, ...]  # that its compiler needs, to keep the IR's rounding
-    spelling: type[Spelling]
+    spelling: Callable[[int], Spelling]  # given a block's threads
+
+
+def offsets_of(dtypes: Iterable[DType]) -> list[int]:
+    """In bytes, as C lays out a struct: each field at a multiple of its size."""
+    offsets, end = [], 0
+    for dtype in dtypes:
+        offsets.append(end + -end % dtype.itemsize)
+        end = offsets[-1] + dtype.itemsize
+    return offsets
 
 
 def indented(lines: Iterable[str]) -> list[str]:

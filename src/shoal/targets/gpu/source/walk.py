@@ -25,6 +25,7 @@ from shoal.targets.gpu.source.spelling import (
     Variable,
     braced,
     indented,
+    offsets_of,
 )
 
 _HOST_ONLY = ("pointer", "address", "call_address", "prefetch")
@@ -35,6 +36,7 @@ class Source(NamedTuple):
     text: str
     name: str  # of the entry point
     scalars: struct.Struct  # packs the last parameter; of size 0 if there is no such parameter
+    written: tuple[bool, ...] = ()  # for each pointer, whether the kernel may write through it
 
 
 def write_source(
@@ -52,14 +54,15 @@ def write_source(
     scalars = walk.variables([param for param in params if not param.is_pointer])
     name = f"shoal_{stem(function.name) or 'kernel'}"
     text = spelling.kernel(name, pointers, scalars, walk.body(function.region), scalars_in_buffer)
-    return Source(text, name, _packing([scalar.dtype for scalar in scalars]))
+    packing = _packing([scalar.dtype for scalar in scalars])
+    return Source(text, name, packing, tuple(pointer.is_written for pointer in pointers))
 
 
 def _packing(dtypes: Sequence[DType]) -> struct.Struct:
-    """C's layout: each field at a multiple of its size, and the whole a multiple of the largest."""
+    """The whole is a multiple of the largest field, as in C."""
     codes, size = "<", 0
-    for dtype in dtypes:
-        padding = -size % dtype.itemsize
+    for dtype, offset in zip(dtypes, offsets_of(dtypes)):
+        padding = offset - size
         is_long = dtype.itemsize == 8 and dtype.kind != "f"  # NumPy's letter varies by platform
         codes += "x" * padding + ({"i": "q", "u": "Q"}[dtype.kind] if is_long else dtype.char)
         size += padding + dtype.itemsize
@@ -131,7 +134,7 @@ class _Walk:
                 space: Space = "local" if op == "local" else "shared"
                 return [say.allocate(self.pointer(results[0], space), attr)]
             case "advance":
-                place = Place(self._pointers[args[0]], self.name(args[1]))
+                place = Place(self._pointers[args[0]], self._index(args[1]))
                 return [say.advance(self.pointer(results[0], place.pointer.space), place)]
             case "load":
                 return say.load(self._place(args), self.names(results), _is_vector(attr, results))
@@ -156,7 +159,7 @@ class _Walk:
             case "thread" | "block":
                 return say.position(op)
             case "lookup":
-                return say.lookup(self._table(attr), attr, self.name(args[0]))
+                return say.lookup(self._table(attr), attr, self._index(args[0]))
             case "atomic":
                 if self._pointers[args[0]].space == "local":
                     raise InvalidProgramError("atomic needs global or shared memory")
@@ -180,7 +183,10 @@ class _Walk:
         pointer = self._pointers[args[0]]
         if pointer.space != "global":  # an index into an array must itself lie in the array
             index, offset = args[1], 0
-        return Place(pointer, self.name(index), offset)
+        return Place(pointer, self._index(index), offset)
+
+    def _index(self, value: Value) -> str:
+        return self._spelling.index(self.name(value), value.dtype)
 
     def _loop(self, instruction: Instruction) -> Iterator[str]:
         (region,), state = instruction.regions, instruction.results

@@ -1,0 +1,177 @@
+"""IEEE arithmetic, in a language that does not promise it.
+
+Note [Hidden operands]. A WGSL compiler may treat floats as real numbers: Mesa turns `(x + c) - c`
+into `x`, and `x * 0` into 0. So each operand's bits are first combined with a zero that is known
+only at run time. There are two such zeros, or `x - x` could still be recognised. A compiler may
+also assume that there is no NaN, so signs and NaNs are read from the bits.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from shoal.graph.dtypes import BOOL, FLOAT32, FLOAT64, DType, of_kind
+from shoal.ir.operations.layout import DOUBLE, SINGLE
+from shoal.targets.gpu.source.c_arithmetic import bits_of, unsigned
+from shoal.targets.gpu.source.wgsl_integers import INFIX, WgslIntegers
+
+FUSED_FMA = "fused-fma"  # a feature of our own: the adapter was seen to round `fma` once
+_ROUNDINGS = {"floor": "floor", "ceil": "ceil", "trunc": "trunc", "rint": "round"}
+
+
+class WgslFloats(WgslIntegers):
+    """Each operation is a function, so that none is a constant expression, which may not overflow."""
+
+    def literal(self, number: float, dtype: DType) -> str:
+        if dtype.kind != "f":
+            return super().literal(number, dtype)
+        if number and not float(np.finfo(dtype).smallest_normal) <= abs(number) < math.inf:
+            bits = self._integer(bits_of(number, dtype), dtype)
+        elif math.copysign(1, number) < 0 and not number:
+            bits = self._sign(dtype)
+        else:
+            text = f"{number!r}{'f' if dtype is FLOAT32 else 'lf'}"
+            return f"({text})" if number < 0 else text
+        return f"{self._float(f'{bits} ^ {self._zero(dtype, 0)}', dtype)} /* {number} */"
+
+    def native(self, name: str, args: Sequence[str]) -> str:
+        if name == "fast_divide":
+            return self.compute("div", args, FLOAT32, FLOAT32)
+        hidden = [self._hidden(arg, FLOAT32, side) for side, arg in enumerate(args)]
+        return f"{name.removeprefix('fast_')}({', '.join(hidden)})"
+
+    def compute(self, op: str, args: Sequence[str], source: DType, result: DType) -> str:
+        if op == "select" or "f" not in (source.kind, result.kind):
+            return super().compute(op, args, source, result)
+        if source is result and op in ("convert", "bitcast"):
+            return args[0]
+        if op == "bitcast":
+            if result.kind == "f" and args[0] in self.literals:
+                args = [self._at_run_time(args[0], source)]
+            return f"bitcast<{self.type(result)}>({args[0]})"
+        if op == "convert" and source is BOOL:
+            return super().compute(op, args, source, result)
+        if op == "convert" and result.kind != "f" and result.itemsize < 4:
+            word = of_kind(result.kind, 4)
+            return self.compute(op, [self.compute(op, args, source, word)], word, result)
+        type_ = self.type(source)
+        name = f"{type_}_to_{self.type(result)}" if op == "convert" else f"{op}_{type_}"
+        if name not in self.definitions:
+            params = ", ".join(f"{param}: {type_}" for param in "abc"[: len(args)])
+            body = self._fma(source) if op == "fma" else [f"return {self._of(op, source, result)};"]
+            self.helper(name, params, self.type(result), body)
+        return f"{name}({', '.join(args)})"
+
+    def _of(self, op: str, dtype: DType, result: DType) -> str:
+        """The operation on `a` and `b`."""
+        if dtype.kind != "f":
+            return f"{self.type(result)}(a ^ {self.type(dtype)}(zeros.x))"
+        a, b = self._hidden("a", dtype, 0), self._hidden("b", dtype, 1)
+        sign, size = self._sign(dtype), self._size("a", dtype)
+        match op:
+            case "convert":
+                return f"{self.type(result)}({a})"
+            case "sqrt":
+                return f"sqrt({a})"
+            case "neg":
+                return self._float(f"{self._bits('a', dtype)} ^ {sign}", dtype)
+            case "abs":
+                return self._float(size, dtype)
+            case "copysign":
+                return self._float(f"{size} | ({self._bits('b', dtype)} & {sign})", dtype)
+            case "floor" | "ceil" | "trunc" | "rint":
+                return self.compute("copysign", [f"{_ROUNDINGS[op]}({a})", "a"], dtype, dtype)
+            case "min" | "max":
+                is_first = self.compute("lt", "ab" if op == "min" else "ba", dtype, BOOL)
+                return f"select(b, a, {is_first})"
+            case "ne":
+                return f"!{self.compute('eq', 'ab', dtype, BOOL)}"
+            case "eq" | "lt" | "le":
+                larger = f"max({size}, {self._size('b', dtype)})"
+                return f"(a {INFIX[op]} b) & ({larger} <= {self._infinity(dtype)})"
+        return f"{a} {INFIX[op]} {b}"
+
+    def _fma(self, dtype: DType) -> list[str]:
+        """Boldo and Melquiond: the small terms are rounded to odd, so only the last sum rounds."""
+        if FUSED_FMA in self.features:
+            hidden = [self._hidden(name, dtype, side % 2) for side, name in enumerate("abc")]
+            return [f"return fma({', '.join(hidden)});"]
+        if dtype is FLOAT32 and {"shader-f64", "shader-int64"} <= self.features:
+            a, b, c = (self.compute("convert", [name], FLOAT32, FLOAT64) for name in "abc")
+            return [f"return f32({self._odd_sum(FLOAT64)}({a} * {b}, {c}));"]
+
+        def do(op: str, *args: str) -> str:
+            return self.compute(op, args, dtype, dtype)
+
+        layout = SINGLE if dtype is FLOAT32 else DOUBLE
+        dropped = layout.fraction_bits // 2 + 1
+        half = self._integer(1 << dropped - 1, dtype)
+        kept = self._integer((1 << layout.width) - (1 << dropped), dtype)
+        lines = []
+        for x in "ab":  # halves, whose products are exact
+            high = self._float(f"({self._bits(x, dtype)} + {half}) & {kept}", dtype)
+            lines += [f"let {x}_high = {high};", f"let {x}_low = {do('sub', x, f'{x}_high')};"]
+        lost = do("sub", "a_high * b_high", "product")
+        for term in ("a_high * b_low", "a_low * b_high", "a_low * b_low"):
+            lost = do("add", lost, term)
+        error = f"{self._sum_error(dtype)}(product, c, total)"
+        size = self._size("rest", dtype)
+        is_needed = f"({size} != {self._integer(0, dtype)}) & ({size} < {self._infinity(dtype)})"
+        return [
+            *lines,
+            f"let product = {do('mul', 'a', 'b')};",
+            f"let total = {do('add', 'product', 'c')};",
+            f"let rest = {self._odd_sum(dtype)}({lost}, {error});",
+            f"return select(total, {do('add', 'total', 'rest')}, {is_needed});",
+        ]
+
+    def _sum_error(self, dtype: DType) -> str:
+        """Defines what rounding took from `a + b`."""
+        type_, sub = self.type(dtype), lambda a, b: self.compute("sub", [a, b], dtype, dtype)
+        body = [
+            f"let is_larger = {self._size('a', dtype)} > {self._size('b', dtype)};",
+            f"return {sub('select(a, b, is_larger)', sub('total', 'select(b, a, is_larger)'))};",
+        ]
+        params = f"a: {type_}, b: {type_}, total: {type_}"
+        return self.helper(f"sum_error_{type_}", params, type_, body)
+
+    def _odd_sum(self, dtype: DType) -> str:
+        """Defines `a + b`, with an inexact sum moved to its neighbour whose last bit is set."""
+        type_, bits, one = self.type(dtype), self._bits("total", dtype), self._integer(1, dtype)
+        size = self._size("lost", dtype)
+        is_inexact = f"({size} != {self._integer(0, dtype)}) & ({size} < {self._infinity(dtype)})"
+        overshoot = f"(({bits} ^ {self._bits('lost', dtype)}) >> {8 * dtype.itemsize - 1}u)"
+        odd = self._float(f"({bits} - {overshoot}) | {one}", dtype)
+        body = [
+            f"let total = {self.compute('add', 'ab', dtype, dtype)};",
+            f"let lost = {self._sum_error(dtype)}(a, b, total);",
+            f"return select(total, {odd}, {is_inexact});",
+        ]
+        return self.helper(f"odd_sum_{type_}", f"a: {type_}, b: {type_}", type_, body)
+
+    def _hidden(self, value: str, dtype: DType, side: int) -> str:
+        """See Note [Hidden operands]."""
+        return self._float(f"{self._bits(value, dtype)} ^ {self._zero(dtype, side)}", dtype)
+
+    def _zero(self, dtype: DType, side: int) -> str:
+        return f"zeros.{'xy'[side]}" if dtype is FLOAT32 else f"u64(zeros.{'xy'[side]})"
+
+    def _bits(self, value: str, dtype: DType) -> str:
+        return f"bitcast<{self.type(unsigned(dtype))}>({value})"
+
+    def _float(self, bits: str, dtype: DType) -> str:
+        return f"bitcast<{self.type(dtype)}>({bits})"
+
+    def _integer(self, bits: int, dtype: DType) -> str:
+        return f"{bits:#x}{'u' if dtype is FLOAT32 else 'lu'}"
+
+    def _sign(self, dtype: DType) -> str:
+        return self._integer(bits_of(-0.0, dtype), dtype)
+
+    def _infinity(self, dtype: DType) -> str:
+        return self._integer(bits_of(math.inf, dtype), dtype)
+
+    def _size(self, value: str, dtype: DType) -> str:
+        """The bits of its magnitude."""
+        return f"({self._bits(value, dtype)} & {self._integer(bits_of(-0.0, dtype) - 1, dtype)})"

@@ -1,0 +1,120 @@
+"""WGSL's variables, functions and entry point.
+
+Pointer i is binding i. The next binding is a uniform, whose first word is the number of blocks and
+whose scalars start at byte 16.
+"""
+
+from collections.abc import Sequence
+
+from shoal.graph.dtypes import BOOL
+from shoal.targets.gpu.source.spelling import Place, Pointer, Variable, braced, offsets_of
+from shoal.targets.gpu.source.wgsl_memory import WgslMemory
+
+_HEADER_BYTES = 16
+_SMALL_TEAM = 8  # up to here, each lane combines all of its team's values itself
+_BUILT_IN = {
+    "local_invocation_index": "thread: u32",
+    "workgroup_id": "group: vec3<u32>",
+    "num_workgroups": "groups: vec3<u32>",
+}
+
+
+class WgslStatements(WgslMemory):
+    def position(self, op: str) -> str:
+        return f"i32({op})"
+
+    def constant(self, variable: Variable, value: str) -> str:
+        return f"let {self._declared(variable)} = {value};"
+
+    def mutable(self, variable: Variable, value: str | None = None) -> str:
+        return f"var {self._declared(variable)}{'' if value is None else f' = {value}'};"
+
+    def count(self, index: Variable, start: str, stop: str, step: str) -> str:
+        name, dtype = index
+        test = self.compute("lt", [name, stop], dtype, BOOL)
+        following = self.compute("add", [name, step], dtype, dtype)
+        return f"for ({self.mutable(index, start)} {test}; {name} = {following})"
+
+    def forever(self) -> str:
+        return "loop"
+
+    def barrier(self) -> str:
+        return "storageBarrier(); workgroupBarrier();"
+
+    def across(self, op: str, value: Variable, team: int) -> str:
+        """In at most two rounds: a few leaders gather the team, and each lane combines those."""
+        dtype, type_ = value.dtype, self.type(value.dtype)
+        slots = Pointer("teams", dtype, "shared", True)
+        array, stride = self.array(slots), max(4 // dtype.itemsize, 1)  # a word or two each
+        array.length = max(array.length, self.threads * stride * dtype.itemsize // 4)
+        leaders = team if team <= _SMALL_TEAM else 1 << (team.bit_length() - 1) // 2
+
+        def slot(thread: str) -> Place:
+            return Place(slots, f"(({thread}) * {stride}u)")
+
+        def fold(first: str, stop: int, step: int) -> list[str]:
+            combine = self.load(slot(f"{first} + n"), ["b"], False)
+            combine.append(f"a = {self.compute(op, 'ab', dtype, dtype)};")
+            return braced(f"for (var n = {step}u; n < {stop}u; n += {step}u)", combine)
+
+        share, wait = self.store(slot("thread"), ["a"] * stride, True), "workgroupBarrier();"
+        body = ["var a = own;", f"let lane = thread % {team}u;", *share, wait]
+        if leaders < team:
+            body += [
+                *braced(f"if (lane < {leaders}u)", fold("thread", team, leaders) + share),
+                wait,
+            ]
+        body += [*self.load(slot("thread - lane"), ["first"], False), "a = first;"]
+        body += [*fold("thread - lane", leaders, 1), f"{wait}  // before the slots are used again"]
+        name, params = f"across{team}_{op}_{dtype.name}", f"own: {type_}, thread: u32"
+        return f"{self.helper(name, params, type_, [*body, 'return a;'])}({value.name}, thread)"
+
+    def subroutine(
+        self, name: str, params: Sequence[Variable], body: list[str], results: Sequence[Variable]
+    ) -> None:
+        fields = [f"r{n}: {self.type(result.dtype)}," for n, result in enumerate(results)]
+        self.definitions[f"{name}_results"] = braced(f"struct {name}_results", fields)
+        gather = f"return {name}_results({', '.join(result.name for result in results)});"
+        self.helper(
+            name, ", ".join(map(self._declared, params)), f"{name}_results", [*body, gather]
+        )
+
+    def call(self, name: str, args: Sequence[str], results: Sequence[Variable]) -> list[str]:
+        whole = f"{results[0].name}_all"
+        return [
+            f"let {whole} = {name}({', '.join(args)});",
+            *(self.constant(result, f"{whole}.r{n}") for n, result in enumerate(results)),
+        ]
+
+    def kernel(
+        self,
+        name: str,
+        pointers: Sequence[Pointer],
+        scalars: Sequence[Variable],
+        body: list[str],
+        scalars_in_buffer: bool,
+    ) -> str:
+        offsets = [_HEADER_BYTES + n for n in offsets_of(scalar.dtype for scalar in scalars)]
+        vectors = max(offsets, default=0) // 16 + 1
+        words = [f"arguments[{n}].{component}" for n in range(vectors) for component in "xyzw"]
+        opening = [
+            "let block = group.x + group.y * groups.x;",
+            "if (block >= arguments[0].x) { return; }",
+            "zeros = vec2(arguments[0].x >> 31u, groups.z - 1u);",
+            *(self.constant(s, self.field(words, n, s.dtype)) for s, n in zip(scalars, offsets)),
+        ]
+        uniform = f"var<uniform> arguments: array<vec4<u32>, {vectors}>;"
+        params = ",".join(f"\n    @builtin({what}) {param}" for what, param in _BUILT_IN.items())
+        entry_point = f"@compute @workgroup_size({self.threads})\nfn {name}({params}\n)"
+        sections = [
+            *(self.declaration(self.array(pointer), n) for n, pointer in enumerate(pointers)),
+            [f"@group(0) @binding({len(pointers)}) {uniform}"],
+            *(self.declaration(array) for array in self.arrays.values() if array.length),
+            ["var<private> zeros: vec2<u32>;  // which keep the compiler from rearranging floats"],
+            *self.definitions.values(),
+            braced(entry_point, opening + body),
+        ]
+        return "\n\n".join("\n".join(lines) for lines in sections) + "\n"
+
+    def _declared(self, variable: Variable) -> str:
+        return f"{variable.name}: {self.type(variable.dtype)}"
