@@ -40,7 +40,7 @@ class WebgpuDevice(Device):
             threads=min(usual.threads, 1 << threads.bit_length() - 1),
             tile_threads=threads,
             shared_bytes=min(usual.shared_bytes, most["max-compute-workgroup-storage-size"]),
-            has_float64="shader-f64" in self.features,
+            has_float64={"shader-f64", "shader-int64"} <= self.features,
         )
         self._copier = Copier(self.queue)
         self._bindings: Bindings = {}
