@@ -1,6 +1,5 @@
 """Buffers on a wgpu device, and copies of any bytes, where WebGPU itself copies whole words."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -36,6 +35,10 @@ class Span:
 
     def __del__(self) -> None:
         self._on_release(self.size)
+
+
+def round_up(nbytes: int, multiple: int) -> int:
+    return nbytes + -nbytes % multiple
 
 
 def new_buffer(queue: Queue, nbytes: int) -> Any:
@@ -83,7 +86,7 @@ class Copier:
 
     def _read(self, buffer: Any, start: int, out: NDArray[Any]) -> None:
         skipped = start % WORD
-        size = math.ceil((skipped + out.size) / WORD) * WORD
+        size = round_up(skipped + out.size, WORD)
         # Taken, so that an interrupted read leaves no mapped buffer for the next.
         readable, self._readable = self._readable, None
         if readable is None or readable.size < size:

@@ -1,11 +1,18 @@
 """The `webgpu` target."""
 
+import math
 from typing import Any
 
+from shoal.graph.dtypes import DType
+from shoal.graph.node import Buffer, Shape
+from shoal.targets import events
+from shoal.targets.gpu.buffers import DeviceBuffer, OwnedBuffer
 from shoal.targets.gpu.target import GpuTarget
 from shoal.targets.webgpu.adapters import adapters, numbered_device, wgpu
 from shoal.targets.webgpu.device import WebgpuDevice
+from shoal.targets.webgpu.memory import WORD, round_up
 from shoal.targets.webgpu.queue import refuse_if_forked
+from shoal.targets.webgpu.sharing import copy_words
 
 
 class WebgpuTarget(GpuTarget):
@@ -29,6 +36,20 @@ class WebgpuTarget(GpuTarget):
     def wgpu_device(self) -> Any:
         """The `wgpu.GPUDevice` whose queue orders this target's work."""
         return self.device.queue.device
+
+    def copy_in(self, buffer: Buffer, shape: Shape, dtype: DType) -> Buffer:
+        """Within one wgpu device, nothing passes through the host."""
+        if not (math.prod(shape) and isinstance(buffer, DeviceBuffer)):
+            return super().copy_in(buffer, shape, dtype)
+        source = buffer.pool.device
+        is_here = isinstance(source, WebgpuDevice) and source.queue.device is self.wgpu_device
+        if not is_here or dtype not in self.dtypes:
+            return super().copy_in(buffer, shape, dtype)
+        nbytes = round_up(math.prod(shape) * dtype.itemsize, WORD)
+        span, copy = buffer.memory, OwnedBuffer(self.pool, nbytes)
+        with events.timed("copy", f"from {buffer.pool.name} to {self.name}"):
+            copy_words(self.device.queue, span.buffer, span.offset, copy.memory, nbytes)
+        return copy
 
 
 def _number_of(device: Any, asked: int | None) -> int | None:

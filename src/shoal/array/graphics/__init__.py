@@ -1,0 +1,1 @@
+"""Arrays to and from wgpu's buffers and textures. Imported when a `webgpu` target is opened."""
