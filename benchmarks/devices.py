@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import shoal as sh
 
 _BYTES = 1 << 30  # at scale 1; far more than a GPU's cache
+_WEBGPU_BYTES = 256 << 20  # the largest buffer that every adapter allows
 _COPIES, _TRIALS = 10, 5  # several copies share one wait, which would otherwise count
 
 # One call queues a copy, and the other waits for all that are queued.
@@ -19,8 +20,11 @@ def description(target: str) -> str:
 
 def bandwidth(target: str, scale: float) -> dict[str, float]:
     """Bytes per second, counting those read and those written."""
-    nbytes = max(1, min(int(_BYTES * min(scale, 1)), sh.target(target).memory // 8))
-    copy, wait = _cuda(nbytes) if target == "cuda" else _opencl(nbytes)
+    nbytes = min(int(_BYTES * min(scale, 1)), sh.target(target).memory // 8)
+    if target == "webgpu":
+        nbytes = min(nbytes, _WEBGPU_BYTES)
+    nbytes = max(4, nbytes - nbytes % 4)
+    copy, wait = {"cuda": _cuda, "opencl": _opencl, "webgpu": _webgpu}[target](nbytes)
     times = []
     for _ in range(_TRIALS):
         wait()
@@ -52,3 +56,17 @@ def _opencl(nbytes: int) -> Copier:
     )
     cl.enqueue_copy(queue, source, b"\x01" * nbytes)  # untouched pages would all be one page
     return lambda: cl.enqueue_copy(queue, destination, source), queue.finish
+
+
+def _webgpu(nbytes: int) -> Copier:
+    target: Any = sh.target("webgpu")
+    device = target.wgpu_device
+    source = device.create_buffer_with_data(data=b"\x01" * nbytes, usage="COPY_SRC")
+    destination = device.create_buffer(size=nbytes, usage="COPY_DST")
+
+    def copy() -> None:
+        encoder = device.create_command_encoder()
+        encoder.copy_buffer_to_buffer(source, 0, destination, 0, nbytes)
+        device.queue.submit([encoder.finish()])
+
+    return copy, device.queue.on_submitted_work_done_sync

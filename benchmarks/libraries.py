@@ -293,7 +293,7 @@ SHOALS = ("shoal", "shoal-lazy")
 BYSTANDERS = ("opencv",)
 # Second spellings of `shifts`, which would double the length of a run.
 ON_REQUEST = ("jax-gather", "torch-gather")
-# What can be timed with each `--target`. No peer runs on OpenCL, so it meets them on the host.
+# What can be timed with each `--target`. OpenCL and WebGPU meet their peers on the host.
 FIELDS = {
     "cpu": (
         "numpy",
@@ -307,6 +307,7 @@ FIELDS = {
         *SHOALS,
     ),
     "opencl": ("numpy", "scipy-skimage", *SHOALS),
+    "webgpu": ("numpy", "scipy-skimage", *SHOALS),
     "cuda": ("cupy", "cuda-c", "jax", "torch.compile", *ON_REQUEST, *SHOALS),
 }
 

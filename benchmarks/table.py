@@ -80,8 +80,8 @@ def _notes(results: Results) -> Iterator[str]:
     read, copy = (results.bandwidth.get(kind, 0) / 1e9 for kind in ("read", "copy"))
     reads = f"reads at {read:.1f} GB/s and " if read else ""
     yield f"Memory {reads}copies at {copy:.1f} GB/s, counting both ways."
-    if results.target == "opencl":
-        yield "The peers run on the host, since none runs on OpenCL."
+    if api := {"opencl": "OpenCL", "webgpu": "WebGPU"}.get(results.target):
+        yield f"The peers run on the host, since none runs on {api}."
     for library in libraries_in(results.rows.values()):
         if library in BYSTANDERS:
             yield f"{library} is shown for comparison, and no lead counts it."
