@@ -16,10 +16,11 @@ from shoal.schedule import cells
 from shoal.schedule.binding import Layout, Side, bind, copy_of_results, memory_layout
 from shoal.schedule.cells import WARP, Cell, choose_cell
 from shoal.schedule.collapsing import collapse
+from shoal.schedule.crowding import Bindings
 from shoal.schedule.footprint import Reach, loop_axes
 from shoal.schedule.grouping import Group, Seat, Unit, tiled_extents
 from shoal.schedule.plan import Grid, Phase, Place
-from shoal.schedule.stage import Stage
+from shoal.schedule.stage import Apply, Stage, nested
 
 _BYTE_COST = 6.0  # in operations, at the rate that a stencil issues them
 _LAUNCH_COST = 1 << 24  # in operations: about a microsecond
@@ -55,8 +56,8 @@ class BlockTiler:
     rows_per_block = 64
     row_sharing = 4
 
-    def __init__(self, threads: int, shared_bytes: int) -> None:
-        self._threads, self._shared_bytes = threads, shared_bytes
+    def __init__(self, threads: int, shared_bytes: int, bindings: Bindings | None = None) -> None:
+        self._threads, self._shared_bytes, self._bindings = threads, shared_bytes, bindings
         self._cells: dict[Unit, tuple[Cell, int]] = {}
 
     def alone(self, stage: Stage, layouts: Mapping[int, Layout]) -> Grid:
@@ -81,6 +82,8 @@ class BlockTiler:
     def affords(
         self, seats: Sequence[Seat], depth: int, nodes: Sequence[Node], saved_bytes: int
     ) -> bool:
+        if self._bindings and self._bindings.needed(_buffers(seats, nodes)) > self._bindings.count:
+            return False
         tiling = self._tiling(seats, depth, nodes)
         if tiling is None:
             return False
@@ -212,6 +215,16 @@ class BlockTiler:
             is_narrow = growing[-1] == len(tile) - 1 and tile[-1] * inner < _MIN_ROW
             thinnest = max(growing, key=lambda axis: (widths[axis] / tile[axis], axis))
             tile[-1 if is_narrow else thinnest] *= 2
+
+
+def _buffers(seats: Sequence[Seat], nodes: Sequence[Node]) -> list[int]:
+    """The sizes of those that the seats read and write in memory, and of the statuses."""
+    arrays = {array for seat in seats for array in seat.unit.reads}
+    arrays.difference_update(*(seat.unit.writes for seat in seats))
+    arrays.update(*(seat.kept for seat in seats))
+    statements = (each for s in seats if s.unit.stage for each in nested(s.unit.stage.body))
+    has_check = any(isinstance(each, Apply) and each.op == "check" for each in statements)
+    return [nodes[array].nbytes for array in arrays] + [1] * has_check
 
 
 def _in_scratch(seat: Seat) -> list[int]:

@@ -13,6 +13,7 @@ from shoal.graph import node as kinds
 from shoal.graph.node import Node
 from shoal.schedule import assembly
 from shoal.schedule.blocking import summaries_of_scans
+from shoal.schedule.crowding import Cuts
 from shoal.schedule.index import Index, atoms, combine, variables
 from shoal.schedule.inlining import Inliner, axis_groups
 from shoal.schedule.terms import Draft, InFold, Term, share
@@ -53,14 +54,18 @@ def partition(
     donated: Collection[int],
     traits: dict[Node, Traits],
     row_sharing: int,
+    cuts: Cuts,
 ) -> Partition:
-    cutter = _Cutter(traits, assembly.updates_in_place(nodes, donated), row_sharing)
+    in_place = assembly.updates_in_place(nodes, donated) | cuts.assembled
+    cutter = _Cutter(traits, in_place, cuts.alone, row_sharing)
     for node in outputs:
         cutter.require(node, "it is a result", 0)
     for node in partials:
         cutter.required[node] = ("it holds the partial results of a reduction", 0)
     for node in summaries_of_scans(nodes):
         cutter.required.setdefault(node, ("the rows that it sums up can then stay in scratch", 0))
+    for node in cuts.alone:
+        cutter.required.setdefault(node, ("one launch could not bind so many buffers", 0))
     for node in reversed(nodes):
         cutter.visit(node)
     cutter.result.drafts = [draft for draft in cutter.result.drafts if not draft.merged_into]
@@ -68,8 +73,11 @@ def partition(
 
 
 class _Cutter:
-    def __init__(self, traits: dict[Node, Traits], in_place: set[Node], row_sharing: int) -> None:
-        self.traits, self.in_place, self.row_sharing = traits, in_place, row_sharing
+    def __init__(
+        self, traits: dict[Node, Traits], in_place: set[Node], alone: set[Node], row_sharing: int
+    ) -> None:
+        self.traits, self.row_sharing = traits, row_sharing
+        self.in_place, self.alone = in_place, alone
         self.inliner = Inliner(traits)
         self.result = Partition()
         self.required: dict[Node, tuple[str, int]] = {}  # a reason to store, and a least level
@@ -97,7 +105,7 @@ class _Cutter:
         self.result.reasons[node] = reason
         is_assembled = node in self.in_place or self._has_many_pieces(node, ())
         is_apart = is_assembled or node.kind == kinds.CALL or reason == _BEFORE_SCAN
-        if not is_apart and self._adopt(node, terms, level):
+        if not is_apart and node not in self.alone and self._adopt(node, terms, level):
             return
         level = max([level, *(term.draft.level + 1 for term in terms)])
         self._load(node, terms)
@@ -116,7 +124,8 @@ class _Cutter:
             draft = term.draft.current()
             # Sharing a load alone gains little in a sweep, and bigger stages are reused less.
             is_free = self.traits[node].cost <= 1
-            if draft.is_piece or (is_free and not any(isinstance(f, InFold) for f in term.path)):
+            is_closed = draft.is_piece or draft.is_alone
+            if is_closed or (is_free and not any(isinstance(f, InFold) for f in term.path)):
                 continue
             key = (draft.level, draft.loops, term.path, term.at)
             first = firsts.setdefault(key, draft).current()
@@ -186,6 +195,7 @@ class _Cutter:
     def _load(self, node: Node, terms: Sequence[Term]) -> None:
         for term in terms:
             term.define("load", node)
+            term.draft.loads.add(node)
 
     def _adopt(self, node: Node, terms: list[Term], level: int) -> bool:
         """Makes the node one more result of its first reader, if that wants exactly all of it."""
@@ -197,6 +207,7 @@ class _Cutter:
         loops, elements = loop_nest(node, self.traits[node])
         if (
             first.is_piece
+            or (first.is_alone and bool(others or node in self.result.in_memory))
             or (first.loops, len(elements)) != (loops, len(own))
             or {(term.path, term.at) for term in own} != {((), at) for at in elements}
             or first.level < max([level, *(term.draft.level + 1 for term in others)])
@@ -212,16 +223,16 @@ class _Cutter:
 
     def _start_stage(self, node: Node, level: int) -> None:
         loops, elements = loop_nest(node, self.traits[node])
+        is_alone = node in self.alone
+        may_join = level == 0 and node.kind != kinds.SCAN and not is_alone
         hosts = (
             draft
-            for draft in (
-                self.result.drafts[-_MAX_STORES:] if level == 0 and node.kind != kinds.SCAN else ()
-            )
-            if (draft.level, draft.loops, draft.is_piece, draft.merged_into)
-            == (0, loops, False, None)
+            for draft in (self.result.drafts[-_MAX_STORES:] if may_join else ())
+            if (draft.level, draft.loops, draft.is_piece, draft.is_alone, draft.merged_into)
+            == (0, loops, False, False, None)
             if len(draft.stores) < _MAX_UNRELATED_STORES and draft.size < MAX_STAGE_SIZE // 2
         )
-        draft = next(hosts, None) or self._new_draft(Draft(loops, level))
+        draft = next(hosts, None) or self._new_draft(Draft(loops, level, is_alone=is_alone))
         terms = [Term(draft, (), at, node.dtype) for at in elements]
         draft.stores += [(node, term.at, term) for term in terms]
         self._inline(node, terms)

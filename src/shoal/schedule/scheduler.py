@@ -8,6 +8,7 @@ from shoal.graph.node import CONCAT, Node, c_strides
 from shoal.schedule import storage
 from shoal.schedule.binding import copy_stage, memory_layout
 from shoal.schedule.blocking import block_reductions
+from shoal.schedule.crowding import Bindings, Cuts, relieve
 from shoal.schedule.grouping import Group, Tiler, Unit, group_units
 from shoal.schedule.partition import Partition, partition
 from shoal.schedule.plan import Grid, Kernel, LibraryCall, Operand, Plan, Sweep
@@ -16,12 +17,16 @@ from shoal.schedule.traits import gather_traits
 from shoal.schedule.views import library_operand, without_reshapes
 
 
-def schedule(graph: Graph, tiler: Tiler) -> Plan:
+def schedule(graph: Graph, tiler: Tiler, bindings: Bindings | None = None) -> Plan:
     captured = graph.nodes()
     traits = gather_traits(captured, graph.donated)
     nodes, partials = block_reductions(captured, traits, tiler.rows_per_block)
     outputs = [without_reshapes(captured[entry]) for entry in graph.outputs]
-    cut = partition(nodes, outputs, partials, graph.donated, traits, tiler.row_sharing)
+    cuts = Cuts()
+    while True:
+        cut = partition(nodes, outputs, partials, graph.donated, traits, tiler.row_sharing, cuts)
+        if bindings is None or not relieve(cut.drafts, nodes, traits, bindings, cuts):
+            break
     numbers = {node: number for number, node in enumerate(nodes)}
     entries = {node: entry for entry, node in enumerate(captured)}
     units = _units(cut, numbers, entries)

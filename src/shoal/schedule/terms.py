@@ -37,8 +37,10 @@ class Draft:
     level: int
     stores: list[tuple[Node, tuple[Index, ...], Term]] = field(default_factory=list)
     nodes: set[Node] = field(default_factory=set)
+    loads: set[Node] = field(default_factory=set)
     size: int = 0  # of its code, in operations
     is_piece: bool = False  # it writes part of an array that is assembled in place
+    is_alone: bool = False  # it takes no other result
     scatter: str | None = None  # as in `Store`
     merged_into: Draft | None = None
 
@@ -51,6 +53,7 @@ class Draft:
     def absorb(self, other: Draft) -> None:
         self.stores += other.stores
         self.nodes |= other.nodes
+        self.loads |= other.loads
         self.size += other.size
         other.merged_into = self
 

@@ -21,6 +21,8 @@ class Limits(NamedTuple):
     has_float64: bool = True
     kinds: tuple[str, ...] = ("gpu",)  # as its target's
     tile_threads: int = 1024  # the most that a user's tile may have
+    bindings: int | None = None  # the most buffers in a launch, statuses and temporaries included
+    binding_bytes: int | None = None  # a larger buffer takes several bindings
     has_wide_atomics: bool = True  # all of them on 64 bits; if not, only those done word by word
 
 

@@ -1,6 +1,7 @@
 """From a graph to a plan of grids, and from each grid to its launches."""
 
 from shoal.graph.capture import Graph
+from shoal.schedule.crowding import Bindings
 from shoal.schedule.grids import BlockTiler
 from shoal.schedule.plan import Grid, Kernel, LibraryCall, Plan
 from shoal.schedule.scheduler import schedule
@@ -12,7 +13,8 @@ from shoal.targets.gpu.lowering.scatters import scatter_launches
 
 
 def plan_for(graph: Graph, limits: Limits) -> Plan:
-    return schedule(graph, BlockTiler(limits.threads, limits.shared_bytes))
+    bindings = Bindings(limits.bindings, limits.binding_bytes) if limits.bindings else None
+    return schedule(graph, BlockTiler(limits.threads, limits.shared_bytes, bindings), bindings)
 
 
 def lower_kernel(kernel: Kernel, limits: Limits, specialise: bool) -> Launches:
