@@ -17,6 +17,7 @@ from shoal.errors import ShoalError, TargetUnavailableError
 from shoal.targets.gpu.device import Code, Device, Memory, Step, Work
 from shoal.targets.gpu.launch import Limits
 from shoal.targets.gpu.source import OPENCL, Source
+from shoal.targets.opencl import pocl
 from shoal.targets.opencl.platforms import pyopencl
 from shoal.targets.opencl.staging import Staging
 
@@ -58,10 +59,13 @@ class OpenclDevice(Device):
         if not device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
             options.remove("-cl-fp32-correctly-rounded-divide-sqrt")
             notes.append("float32 / and sqrt within 3 ULP")
+        is_pocl = device.platform.name == "Portable Computing Language"
+        self._skips_header = is_pocl and device.driver_version.startswith("3.0")
+        if self._skips_header:
+            options.append(pocl.NO_HEADER)
         self.description, self._options = ", ".join(notes), " ".join(options)
         versions = device.version, device.driver_version, device.platform.version
         self.fingerprint = f"{self.description} {versions} {self._options}"
-        is_pocl = device.platform.name == "Portable Computing Language"
         if is_pocl:  # PoCL 3.0 miscompiles some kernels with barriers when it vectorises them
             os.environ.setdefault("POCL_WORK_GROUP_METHOD", "loops")
         self.keeps_builds = is_pocl and os.environ.get("POCL_KERNEL_CACHE") != "0"
@@ -109,7 +113,8 @@ class OpenclDevice(Device):
         self._cl.enqueue_fill_buffer(self.queue, memory, _ZERO, 0, nbytes)
 
     def compile(self, source: Source) -> tuple[Code, bytes]:
-        program = self._built(source.text)
+        text = pocl.with_declarations(source.text) if self._skips_header else source.text
+        program = self._built(text)
         kernel = self._cl.Kernel(program, source.name)
         if self.keeps_builds:
             return kernel, _KEPT_BY_DRIVER
