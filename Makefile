@@ -18,6 +18,9 @@ endif
 # The packaging test runs it too.
 export UV
 
+# The tests start hundreds of interpreters, each of which would compile Shoal and SciPy afresh.
+unexport PYTHONDONTWRITEBYTECODE
+
 # --inexact leaves alone whatever else is installed in .venv.
 SYNC := $(UV) sync --locked --inexact --extra images
 
@@ -36,7 +39,7 @@ bench: $(BOOTSTRAP)
 	$(BIN)/python -m benchmarks $(ARGS)
 
 test: setup system-packages
-	$(BIN)/pytest -n auto -ra $(ARGS)
+	$(BIN)/pytest -n auto --dist worksteal -ra $(ARGS)
 
 # All that CI cannot run. It needs an NVIDIA GPU, its OpenCL driver, and compute-sanitizer.
 test-gpu: $(BOOTSTRAP)

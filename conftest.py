@@ -1,5 +1,6 @@
 """Rules for every test, the doctests under src included."""
 
+import gc
 import os
 
 import pytest
@@ -10,6 +11,7 @@ import shoal  # noqa: F401
 
 os.environ["SCIPY_ARRAY_API"] = "1"  # SciPy reads it once, when it is imported
 os.environ.setdefault("POCL_DEVICES", "pthread pthread")  # so that there is an opencl:1
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # idle threads leave the cores to other tests
 
 
 def pytest_addoption(parser):
@@ -18,6 +20,17 @@ def pytest_addoption(parser):
         default="reference,cpu",
         help="the targets of the `target` fixture, as in --targets cuda,opencl",
     )
+
+
+def pytest_collection_modifyitems(items):
+    """Long tests start first, so that the workers finish together."""
+    items.sort(key=lambda item: not item.get_closest_marker("long"))
+
+
+def pytest_collection_finish():
+    """Spares the garbage collector from walking all the tests and their tables again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session", autouse=True)

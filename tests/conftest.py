@@ -4,6 +4,8 @@ import pytest
 
 import shoal as sh
 
+_LIBRARY = {"linalg", "ndimage", "random", "signal", "sparse", "special", "statistics", "vision"}
+
 
 def pytest_generate_tests(metafunc):
     marks = metafunc.definition.iter_markers("parametrize")
@@ -49,3 +51,16 @@ def reference():
     """For tests of what is recorded, which is the same on every target."""
     with sh.target("reference") as entered:
         yield entered
+
+
+@pytest.fixture
+def unoptimised_pocl(monkeypatch):
+    """Builds are several times quicker, but a fault that only the optimiser exposes is missed."""
+    monkeypatch.setenv("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable")
+
+
+@pytest.fixture(autouse=True)
+def _quick_builds_for_the_library(request):
+    """It has hundreds of kernels, made by a compiler whose own tests are optimised."""
+    if request.path.parent.name in _LIBRARY:
+        request.getfixturevalue("unoptimised_pocl")

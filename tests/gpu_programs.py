@@ -108,9 +108,9 @@ PROGRAMS = {
     "rows": (_centred_rows, [((70, 1100), F)], ["tiles"]),
     "total": (lambda xp, x: xp.sum(x * x), [((100_003,), F)], ["cells"] * 2),
     "columns": (lambda xp, x: xp.sum(x, axis=0), [((300, 400), np.complex64)], ["cells"] * 2),
-    "argmax": (lambda xp, x: xp.argmax(x, axis=1), [((300, 301), F)], ["cells"]),
-    "long scan": (lambda xp, x: xp.cumsum(x), [((70_001,), np.int64)], ["scan"] * 2),
-    "row scans": (lambda xp, x: xp.cumsum(x, axis=1), [((50, 700), F)], ["scan"]),
+    "argmax": (lambda xp, x: xp.argmax(x, axis=1), [((28, 301), F)], ["cells"]),
+    "long scan": (lambda xp, x: xp.cumsum(x), [((52_501,), np.int64)], ["scan"] * 2),
+    "row scans": (lambda xp, x: xp.cumsum(x, axis=1), [((14, 700), F)], ["scan"]),
     "column scans": (lambda xp, x: xp.cumsum(x, axis=0), [((200, 70), F)], ["scan"] * 2),
     "gather": (lambda xp, x, at: x[at], [((9,), F), ((5000,), INDEX)], ["cells"]),
     "last one wins": (

@@ -9,6 +9,7 @@ from cupy_backends.cuda.libs import nvrtc
 from shoal.ir.builder import Builder
 from shoal.targets.cuda.compiler import compile_source
 from shoal.targets.gpu.source import CUDA, OPENCL, write_source
+from shoal.targets.opencl.pocl import NO_HEADER, with_declarations
 
 
 @functools.cache
@@ -21,7 +22,8 @@ def run_on_opencl(function, blocks, threads, arrays, scalars=(), scalars_in_buff
     """Updates `arrays` in place."""
     source = write_source(function, threads, OPENCL, scalars_in_buffer=scalars_in_buffer)
     context, copied = queue().context, cl.mem_flags.COPY_HOST_PTR
-    program = cl.Program(context, source.text).build(list(OPENCL.options), cache_dir=False)
+    program = cl.Program(context, with_declarations(source.text))
+    program.build([*OPENCL.options, NO_HEADER], cache_dir=False)
     args = [cl.Buffer(context, copied, hostbuf=array) for array in arrays]
     if source.scalars.size:
         packed = source.scalars.pack(*scalars)

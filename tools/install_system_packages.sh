@@ -6,6 +6,12 @@ missing=()
 for pair in ghdl:ghdl-llvm verilator:verilator gcc:gcc g++:g++ gfortran:gfortran; do
     command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
 done
+# GHDL's mcode back end starts a simulation ten times sooner, so most tests use it.
+if command -v apt-get >/dev/null && [[ $HOSTTYPE == x86_64 ]]; then
+    for program in ghdl-llvm ghdl-mcode; do
+        command -v "$program" >/dev/null || missing+=("$program")
+    done
+fi
 # Lavapipe is a Vulkan driver that runs on the CPU, so WebGPU needs no graphics card.
 if [[ $OSTYPE == linux* ]]; then
     compgen -G '/usr/share/vulkan/icd.d/lvp_icd*.json' >/dev/null || missing+=(mesa-vulkan-drivers)

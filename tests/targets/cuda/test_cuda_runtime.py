@@ -30,7 +30,7 @@ def test_transfers_of_any_number_of_chunks(cuda, chunks):
     wanted = sources.copy()
     uploaded = [sh.asarray(source) for source in sources]
     sources[:] = 0
-    assert all(np.array_equal(x, row) for x, row in zip(uploaded, wanted))
+    assert all(np.array_equal(sh.to_numpy(x), row) for x, row in zip(uploaded, wanted))
     assert_array_equal(uploaded[1][-7:], wanted[1][-7:])
 
 

@@ -1,10 +1,13 @@
 """Evaluating on `fpga`."""
 
+import functools
+
 import numpy as np
 import pytest
 from circuit_frames import stream_frames
 
 import shoal as sh
+from shoal.targets.fpga import tools
 from shoal.targets.registry import survey
 
 SAMPLES = np.random.default_rng(0).integers(-1000, 1000, (3, 24), np.int32)
@@ -19,14 +22,21 @@ def differences(samples):
     return np.diff(samples, prepend=samples[..., :1])
 
 
+@pytest.fixture
+def kept_builds(tmp_path, monkeypatch):
+    """An empty cache, and the back end of Debian's GHDL that makes executables to keep in it."""
+    monkeypatch.setenv("SHOAL_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("GHDL_BACKEND", "llvm")
+    monkeypatch.setattr(tools, "_version_at", functools.cache(tools._version_at.__wrapped__))
+
+
 def test_it_describes_itself():
     target = sh.target("fpga")
     assert target in sh.targets() and target.is_emulated and "GHDL" in target.description
     assert sh.float32 in target.dtypes and sh.float64 not in target.dtypes
 
 
-def test_a_program_is_built_once_and_profiled(tmp_path, monkeypatch):
-    monkeypatch.setenv("SHOAL_CACHE_DIR", str(tmp_path))
+def test_a_program_is_built_once_and_profiled(kept_builds):
     program = difference()
     with sh.profile() as profile:
         results = [program(frame) for frame in SAMPLES]
@@ -52,8 +62,7 @@ def test_a_large_input_goes_through_verilator():
     assert "Verilator" in str(profile)
 
 
-def test_new_scalars_give_new_results_and_soon_share_a_circuit(tmp_path, monkeypatch):
-    monkeypatch.setenv("SHOAL_CACHE_DIR", str(tmp_path))
+def test_new_scalars_give_new_results_and_soon_share_a_circuit(kept_builds):
     x = sh.asarray(SAMPLES[0], device="fpga")
     with sh.profile() as profile:
         for k in (2, 3, 2, 4, 5, 6, -7, 8):

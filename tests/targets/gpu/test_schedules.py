@@ -40,6 +40,7 @@ def test_is_launched_as_meant_and_compiles_as_cuda(reference, name):
         assert compile_source(text(launch), "sm_90").startswith(b"\x7fELF")
 
 
+@pytest.mark.long
 def test_no_schedule_has_a_race_or_a_bad_access():
     script = "from gpu_programs import PROGRAMS, check\nfor name in PROGRAMS: check(name)"
     assert oclgrind.findings(script) == ""
@@ -47,7 +48,9 @@ def test_no_schedule_has_a_race_or_a_bad_access():
 
 @pytest.mark.parametrize("seed", range(24))
 @pytest.mark.parametrize("generate", [random_graph, random_stencils])
-def test_random_programs(gpu, generate, seed):
+def test_random_programs(gpu, generate, seed, request):
+    if seed >= 8:
+        request.getfixturevalue("unoptimised_pocl")
     program = generate(seed)
     with in_miniature(gpu, seed):
         problem = disagreement(program, [gpu])

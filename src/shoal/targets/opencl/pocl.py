@@ -10,7 +10,7 @@ from collections.abc import Iterable
 NO_HEADER = "-D_OPENCL_H_"
 
 _FLOATS, _INTEGERS = ("float", "double"), ("int", "uint", "long", "ulong")
-_ATOMICS = {"cmpxchg": 2} | dict.fromkeys(("add", "min", "max", "and", "or", "xor", "xchg"), 1)
+_ATOMICS = {"add": 1, "min": 1, "max": 1, "and": 1, "or": 1, "xor": 1, "xchg": 1, "cmpxchg": 2}
 
 
 def _pure(names: str, types: Iterable[str], operands: int) -> dict[str, list[str]]:

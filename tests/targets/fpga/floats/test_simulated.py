@@ -7,7 +7,7 @@ from ir_runner import assert_same_bits
 
 import shoal as sh
 
-pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+pytestmark = [pytest.mark.filterwarnings("ignore::RuntimeWarning"), pytest.mark.long]
 SIZE = 100_000
 INTEGERS = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64")
 BINARY = "add subtract multiply divide equal not_equal less less_equal greater greater_equal"
