@@ -1,49 +1,59 @@
 """A kernel's pipelines, and the bind groups that give them their buffers."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from shoal.errors import UnsupportedError
 from shoal.targets.gpu.source import Source
+from shoal.targets.gpu.source.wgsl_bindings import Binding, rebound
 from shoal.targets.webgpu.memory import Span
 from shoal.targets.webgpu.queue import Queue
 
-_STORAGE = re.compile(r"@binding\((\d+)\)\s*var<storage,\s*(read_write|read)>")
-
 
 class Shader:
-    def __init__(self, source: Source, queue: Queue, limits: dict[str, int]) -> None:
-        self._source, self._queue, self._limits = source, queue, limits
-        self._written = tuple(mode == "read_write" for _, mode in _STORAGE.findall(source.text))
-        self._pipelines: dict[tuple[bool, ...], tuple[Any, Any]] = {}
-        self._pipeline(self._written)
+    """It has a pipeline for each way in which its buffers have been bound."""
+
+    def __init__(self, source: Source, queue: Queue, most: int, part_bytes: int) -> None:
+        """A launch has at most `most` storage bindings, each of at most `part_bytes`."""
+        self._source, self._queue, self._most, self._part_bytes = source, queue, most, part_bytes
+        self._pipelines: dict[tuple[Binding, ...], tuple[Any, Any]] = {}
+        if len(source.written) > most:
+            raise self._too_many(f"{len(source.written)} buffers", "pass fewer arrays")
+        self._pipeline(tuple(map(Binding, source.written)))
 
     def bind(self, spans: Sequence[Span], uniform: dict[str, Any]) -> tuple[Any, Any]:
         """A pipeline and its bind group."""
+        step = self._part_bytes
+        resources = [
+            {"buffer": span.buffer, "offset": span.offset + n, "size": min(step, span.size - n)}
+            for span in spans
+            for n in range(0, span.size, step)
+        ]
+        if len(resources) > self._most:
+            sizes = ", ".join(f"{span.size:,}" for span in spans)
+            need = f"{len(resources)} bindings for buffers of {sizes} bytes"
+            raise self._too_many(need, "work on the arrays in smaller pieces")
         # WebGPU lets a buffer be bound twice only if both bindings have the same access.
-        changed = {id(span.buffer) for span, is_written in zip(spans, self._written) if is_written}
-        pipeline, layout = self._pipeline(tuple(id(span.buffer) in changed for span in spans))
-        for span in spans:
-            if span.size > (most := self._limits["max-storage-buffer-binding-size"]):
-                raise UnsupportedError(f"webgpu binds {most:,} bytes, not {span.size:,}")
-        resources = [{"buffer": s.buffer, "offset": s.offset, "size": s.size} for s in spans]
+        changed = {span.buffer for span, is_written in zip(spans, self._source.written) if is_written}
+        pipeline, layout = self._pipeline(
+            tuple(Binding(span.buffer in changed, -(-span.size // step)) for span in spans)
+        )
         entries = [{"binding": n, "resource": r} for n, r in enumerate([*resources, uniform])]
         return pipeline, self._queue.device.create_bind_group(layout=layout, entries=entries)
 
-    def _pipeline(self, written: tuple[bool, ...]) -> tuple[Any, Any]:
-        if written not in self._pipelines:
-            modes = ["read_write" if is_written else "read" for is_written in written]
-            text = _STORAGE.sub(
-                lambda m: f"@binding({m[1]}) var<storage, {modes[int(m[1])]}>", self._source.text
-            )
+    def _pipeline(self, bindings: tuple[Binding, ...]) -> tuple[Any, Any]:
+        if bindings not in self._pipelines:
             with self._queue.guarded():
-                self._pipelines[written] = self._compile(text, written)
-        return self._pipelines[written]
+                self._pipelines[bindings] = self._compile(bindings)
+        return self._pipelines[bindings]
 
-    def _compile(self, text: str, written: Sequence[bool]) -> tuple[Any, Any]:
-        device = self._queue.device
-        kinds = ["storage" if is_written else "read-only-storage" for is_written in written]
+    def _compile(self, bindings: Sequence[Binding]) -> tuple[Any, Any]:
+        device, text = self._queue.device, rebound(self._source.text, bindings, self._part_bytes)
+        kinds = [
+            "storage" if is_written else "read-only-storage"
+            for is_written, parts in bindings
+            for _ in range(parts)
+        ]
         entries = [
             {"binding": number, "visibility": "COMPUTE", "buffer": {"type": kind}}
             for number, kind in enumerate([*kinds, "uniform"])
@@ -52,3 +62,10 @@ class Shader:
         stage = {"module": device.create_shader_module(code=text), "entry_point": self._source.name}
         layouts = device.create_pipeline_layout(bind_group_layouts=[layout])
         return device.create_compute_pipeline(layout=layouts, compute=stage), layout
+
+    def _too_many(self, need: str, advice: str) -> UnsupportedError:
+        return UnsupportedError(
+            f"{self._source.name.removeprefix('shoal_')}: one launch needs {need}, but the webgpu "
+            f"target has {self._most} storage bindings of {self._part_bytes:,} bytes on "
+            f"{self._queue.name}; {advice}"
+        )
