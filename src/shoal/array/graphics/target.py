@@ -191,5 +191,8 @@ class GraphicsTarget(WebgpuTarget):
             raise TypeError(f"{name}: a traced array has no memory; call this outside jit or vmap")
 
     def _check_layout(self, name: str, dtype: DType) -> None:
-        if dtype not in self.dtypes:
-            raise sh.UnsupportedError(f"{name}: the {self.name} target has no {dtype}")
+        if dtype.char in "dD" and not self.device.limits.has_float64:
+            raise sh.UnsupportedError(
+                f"{name}: this {self.name} target keeps no {dtype} in its memory; "
+                f"use {'complex64' if dtype.kind == 'c' else 'float32'}"
+            )

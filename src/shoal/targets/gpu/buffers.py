@@ -10,7 +10,7 @@ from shoal.graph.dtypes import DType
 from shoal.graph.node import Buffer, Shape, c_strides
 from shoal.targets import events
 from shoal.targets.gpu.device import Memory
-from shoal.targets.gpu.pool import DevicePool, block_size
+from shoal.targets.gpu.pool import DevicePool
 from shoal.targets.host.memory import copy_of, empty
 
 
@@ -69,10 +69,10 @@ class OwnedBuffer(DeviceBuffer):
     is_borrowed = False
 
     def __init__(self, pool: DevicePool, nbytes: int, size: int = 0) -> None:
-        """`size` is `block_size(nbytes)`, for callers that know it."""
+        """`size` is `pool.block_size(nbytes)`, for callers that know it."""
         self.size = 0  # while it is 0, the memory does not go back to the pool
         self._counted: tuple[tuple[events.Log, ...], int] | None = None
-        size = size or block_size(nbytes)
+        size = size or pool.block_size(nbytes)
         self.pool, self.memory = pool, pool.take(size)
         self.size = size
         if events.open_logs:

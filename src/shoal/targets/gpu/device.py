@@ -1,5 +1,6 @@
 """What each API supplies: memory, copies, a compiler and launches, all on one in-order queue."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -43,6 +44,7 @@ class Device(ABC):
     dialect: Dialect
     fingerprint: str  # all that a binary depends on but its source: options, device and driver
     is_emulated = False
+    largest_array = sys.maxsize  # in bytes
     parameter_bytes = 4096  # for a kernel's pointers and scalars
 
     def takes_by_value(self, pointers: int, scalar_bytes: int) -> bool:

@@ -17,7 +17,7 @@ from shoal.targets.gpu.code_cache import CodeCache
 from shoal.targets.gpu.device import Memory, Routine, Step, Work
 from shoal.targets.gpu.launch import STATUSES
 from shoal.targets.gpu.linking import Linked, link
-from shoal.targets.gpu.pool import DevicePool, block_size
+from shoal.targets.gpu.pool import DevicePool
 from shoal.targets.host.library import run_call
 from shoal.targets.host.memory import empty
 from shoal.targets.interface import Executable
@@ -35,7 +35,7 @@ class GpuExecutable(Executable):
         steps = [step for each in self._linked if isinstance(each.how, list) for step in each.how]
         is_extra_used = self._checks or any(n < 0 for step in steps for n in step.buffers)
         sizes = [*plan.allocations, *(reversed(extra) if is_extra_used else ())]
-        self._allocations = [(pool, nbytes, block_size(nbytes)) for nbytes in sizes]
+        self._allocations = [(pool, nbytes, pool.block_size(nbytes)) for nbytes in sizes]
         # All the launches between two library calls go to the device at once.
         self._parts: list[Work] = []
         waiting: list[Step] = []

@@ -14,11 +14,6 @@ _MAX_SIZES = 1024
 _Result = TypeVar("_Result")
 
 
-def block_size(nbytes: int) -> int:
-    """Small blocks have no slack, so that memory checkers see a kernel that overruns one."""
-    return size_class(nbytes) if nbytes > _MAX_EXACT_BYTES else max(16, -(-nbytes // 16) * 16)
-
-
 class DevicePool:
     """Idle blocks by size. It takes no lock: `give` runs inside `__del__`, at any moment.
 
@@ -30,6 +25,14 @@ class DevicePool:
         self.limit = int(device.memory * _IDLE_SHARE_OF_MEMORY)
         self.idle_bytes = 0
         self._idle: defaultdict[int, list[Memory]] = defaultdict(list)
+
+    def block_size(self, nbytes: int) -> int:
+        """Small blocks have no slack, so that memory checkers see a kernel that overruns one."""
+        exact = max(16, -(-nbytes // 16) * 16)
+        if nbytes <= _MAX_EXACT_BYTES or (size := size_class(nbytes)) > self.device.largest_array:
+            return exact
+        part = self.device.limits.binding_bytes  # slack must not take a binding of its own
+        return min(size, -(-nbytes // part) * part) if part else size
 
     def take(self, size: int) -> Memory:
         try:

@@ -76,7 +76,8 @@ def numbered_device(index: int, portable: bool) -> Any:
     adapter = found[index]
     if portable:
         return _request(adapter, required_limits=within_portable_limits(adapter.limits))
-    if index == 0 and (chosen := _chosen_default()) is not None and chosen.adapter is adapter:
+    chosen = None if index else _chosen_default()
+    if chosen is not None and chosen.adapter.summary == adapter.summary:
         return chosen
     # Nothing can be added later, so this has all that pygfx or the user's shaders may want.
     features = adapter.features & {*_NATIVE_FEATURES, *wgpu().FeatureName}

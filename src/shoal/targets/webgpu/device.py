@@ -1,6 +1,5 @@
 """One wgpu device, as the shared GPU runtime sees it."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,15 +7,16 @@ from numpy.typing import NDArray
 
 from shoal.targets.gpu.device import Code, Device, Step, Work
 from shoal.targets.gpu.launch import Limits
-from shoal.targets.gpu.source import Dialect, Source
+from shoal.targets.gpu.source import Source, wgsl
 from shoal.targets.host.limits import usable_memory
 from shoal.targets.webgpu.adapters import within_portable_limits
 from shoal.targets.webgpu.launches import Bindings, Launches
-from shoal.targets.webgpu.memory import Copier, Span, new_buffer
+from shoal.targets.webgpu.memory import OFFSET_ALIGNMENT, Copier, Span, new_buffer
 from shoal.targets.webgpu.queue import Queue
 from shoal.targets.webgpu.shaders import Shader
 
 _ASSUMED_CARD_MEMORY = 8 << 30  # WebGPU does not tell
+_MAX_BYTES = (1 << 32) - 16  # of an array, since a shader numbers its elements with 32 bits
 
 
 class WebgpuDevice(Device):
@@ -24,9 +24,12 @@ class WebgpuDevice(Device):
         info = device.adapter.info
         self.queue = Queue(device)
         self.features = frozenset(() if portable else device.features)
-        self.wgpu_limits = most = (
-            within_portable_limits(device.limits) if portable else device.limits
-        )
+        self.dialect = wgsl(self.features)
+        most = within_portable_limits(device.limits) if portable else device.limits
+        self.largest_array = min(most["max-buffer-size"], _MAX_BYTES)
+        self._most_blocks = most["max-compute-workgroups-per-dimension"]
+        self._most_bindings = most["max-storage-buffers-per-shader-stage"]
+        self._part_bytes = most["max-storage-buffer-binding-size"] & -OFFSET_ALIGNMENT
         self.description = f"{info['device']}, {info['backend_type']}" + ", portable" * portable
         self.fingerprint = f"{self.description} {info['description']}"
         self.is_emulated = info["adapter_type"] == "CPU"
@@ -40,24 +43,20 @@ class WebgpuDevice(Device):
             threads=min(usual.threads, 1 << threads.bit_length() - 1),
             tile_threads=threads,
             shared_bytes=min(usual.shared_bytes, most["max-compute-workgroup-storage-size"]),
+            bindings=self._most_bindings,
+            binding_bytes=self._part_bytes,
             has_float64={"shader-f64", "shader-int64"} <= self.features,
         )
         self._copier = Copier(self.queue)
         self._bindings: Bindings = {}
         self._allocated = 0
 
-    @functools.cached_property
-    def dialect(self) -> Dialect:
-        from shoal.targets.gpu.source.wgsl import wgsl
-
-        return wgsl(self.features)
-
     def takes_by_value(self, pointers: int, scalar_bytes: int) -> bool:
         return True  # they are always in a uniform buffer
 
     def allocate(self, nbytes: int) -> Span:
-        if nbytes > (largest := self.wgpu_limits["max-buffer-size"]):
-            raise MemoryError(f"its max-buffer-size allows {largest:,} bytes in one array")
+        if nbytes > self.largest_array:
+            raise MemoryError(f"its max-buffer-size allows {self.largest_array:,} in one array")
         # The host's memory is promised freely, and the process killed when it is used.
         if not self._is_discrete and self._allocated + nbytes > self.memory:
             raise MemoryError(f"{self._allocated:,} bytes are in use")
@@ -83,14 +82,14 @@ class WebgpuDevice(Device):
             self.queue.device.queue.write_buffer(memory.buffer, memory.offset, bytes(nbytes))
 
     def compile(self, source: Source) -> tuple[Code, bytes]:
-        return Shader(source, self.queue, self.wgpu_limits), b""  # drivers keep their own caches
+        shader = Shader(source, self.queue, self._most_bindings, self._part_bytes)
+        return shader, b""  # drivers keep their own caches
 
     def load(self, source: Source, binary: bytes) -> Code | None:
         return None
 
     def bind(self, steps: Sequence[Step]) -> Work:
-        most = self.wgpu_limits["max-compute-workgroups-per-dimension"]
-        return Launches(steps, self.queue, self._bindings, most)
+        return Launches(steps, self.queue, self._bindings, self._most_blocks)
 
     def synchronize(self) -> None:
         with self.queue.guarded():

@@ -34,7 +34,9 @@ class Shader:
             need = f"{len(resources)} bindings for buffers of {sizes} bytes"
             raise self._too_many(need, "work on the arrays in smaller pieces")
         # WebGPU lets a buffer be bound twice only if both bindings have the same access.
-        changed = {span.buffer for span, is_written in zip(spans, self._source.written) if is_written}
+        changed = {
+            span.buffer for span, is_written in zip(spans, self._source.written) if is_written
+        }
         pipeline, layout = self._pipeline(
             tuple(Binding(span.buffer in changed, -(-span.size // step)) for span in spans)
         )

@@ -43,7 +43,8 @@ class WebgpuTarget(GpuTarget):
             return super().copy_in(buffer, shape, dtype)
         source = buffer.pool.device
         is_here = isinstance(source, WebgpuDevice) and source.queue.device is self.wgpu_device
-        if not is_here or dtype not in self.dtypes:
+        both = self.device.limits.has_float64 and source.limits.has_float64
+        if not is_here or (dtype.char in "dD" and not both):
             return super().copy_in(buffer, shape, dtype)
         nbytes = round_up(math.prod(shape) * dtype.itemsize, WORD)
         span, copy = buffer.memory, OwnedBuffer(self.pool, nbytes)

@@ -79,4 +79,6 @@ def _chooser(name: str, use: str, cell: str, parts: Sequence[str], part_bytes: i
         for label, part in zip(labels, parts)
     ]
     params = ", ".join(["i: u32", *(f"{operand}: {value}" for operand in operands)])
-    return lines + braced(f"fn {name}_{use}({params}){result}", braced(f"switch i / {cells}u", cases))
+    return lines + braced(
+        f"fn {name}_{use}({params}){result}", braced(f"switch i / {cells}u", cases)
+    )
