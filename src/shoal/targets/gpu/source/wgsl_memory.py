@@ -12,11 +12,9 @@ from dataclasses import dataclass, field
 
 from shoal.graph.dtypes import DType
 from shoal.ir.program import Table
-from shoal.targets.gpu.source.c_arithmetic import bits_of
 from shoal.targets.gpu.source.spelling import Place, Pointer, Variable, braced
 from shoal.targets.gpu.source.wgsl_floats import WgslFloats
 
-_WORDS_IN_A_LINE = 8
 _SPACES = {"shared": "workgroup", "local": "private"}
 
 
@@ -107,15 +105,16 @@ class WgslMemory(WgslFloats):
         return [f"{array.call('set', _word(first, dtype, n), w)};" for n, w in enumerate(words)]
 
     def lookup(self, name: str, table: Table, index: str) -> str:
-        """The table holds bits, because no constant expression gives every float."""
-        dtype, count = table.dtype, -(-table.dtype.itemsize // 4)
-        bits = [bits_of(entry, dtype) for entry in table.entries]
-        words = [f"{entry >> 32 * n & 0xFFFFFFFF:#x}u," for entry in bits for n in range(count)]
-        starts = range(0, len(words), _WORDS_IN_A_LINE)
-        rows = [f"    {' '.join(words[start:][:_WORDS_IN_A_LINE])}" for start in starts]
-        entry = self.from_words([f"words[{count}u * i + {n}u]" for n in range(count)], dtype)
-        body = [f"var words = array<u32, {len(words)}>(", *rows, ");", f"return {entry};"]
-        return f"{self.helper(name, 'i: u32', self.type(dtype), body)}({index})"
+        """A tree of selections. An array would be copied for each thread, and compiles slowly."""
+        dtype, type_ = table.dtype, self.type(table.dtype)
+        choices, body = [self.literal(entry, dtype) for entry in table.entries], []
+        for bit in range((len(choices) - 1).bit_length()):
+            body.append(f"let bit{bit} = (i & {1 << bit}u) != 0u;")
+            for n, (even, odd) in enumerate(zip(choices[::2], choices[1::2])):
+                choices[2 * n] = f"part{len(body)}"
+                body.append(f"let {choices[2 * n]} = select({even}, {odd}, bit{bit});")
+            choices = choices[::2]
+        return f"{self.helper(name, 'i: u32', type_, [*body, f'return {choices[0]};'])}({index})"
 
     def declaration(self, array: Words, binding: int | None = None) -> list[str]:
         """The array, and those of its accessors that were called."""
