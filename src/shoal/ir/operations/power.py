@@ -37,7 +37,15 @@ def power(x: Value, y: Value) -> Value:
             return repeated_product(x, int(y.literal))
         if x.dtype is FLOAT32 and abs(y.literal) <= _LARGEST_WIDENED_PRODUCT:
             return repeated_product(x.to(FLOAT64), int(y.literal)).to(FLOAT32)
-    size = (_power_single if x.dtype is FLOAT32 else _power_double)(abs(x), y)
+    return _signed((_power_single if x.dtype is FLOAT32 else _power_double)(abs(x), y), x, y)
+
+
+def power_unwidened(x: Value, y: Value) -> Value:
+    """In the operands' own precision."""
+    return _signed(_power_double(abs(x), y), x, y)
+
+
+def _signed(size: Value, x: Value, y: Value) -> Value:
     is_whole = y.trunc().eq(y)
     is_odd = is_whole & (y * 0.5).trunc().ne(y * 0.5)
     signed = times_sign(size, select(is_odd, x, 0))

@@ -25,7 +25,7 @@ def apply(name: str, args: Sequence[Number], dtype: DType, fast: bool, limits: L
         if first.dtype is FLOAT32 and fast and name in _FAST:
             return _FAST[name](*args)
         if first.dtype is FLOAT32 and name == "pow":
-            return _power(first, cast(Value, args[1]), fast)
+            return _power(first, cast(Value, args[1]), fast, limits)
         if first.dtype in (INT32, UINT32) and name in integers.DIVISIONS:
             return integers.DIVISIONS[name](*args, in_floats=False)
     return operations.apply(name, args, dtype, fast)
@@ -35,13 +35,13 @@ def _native(name: str, *args: Value) -> Value:
     return args[0].builder.pure("native", args, FLOAT32, name)
 
 
-def _power(x: Value, y: Value, fast: bool) -> Value:
+def _power(x: Value, y: Value, fast: bool, limits: Limits) -> Value:
     """Products, while their error is within the 4 ULP of CUDA's `powf`."""
     if y.literal in (range(-8, 9) if fast else range(-2, 5)):
         count = int(y.literal or 0)
         # Inverted first, as the product could overflow where its reciprocal is still a float.
         return power.repeated_product(1 / x if count < 0 else x, abs(count))
-    return _native("pow", x, y)
+    return _native("pow", x, y) if limits.has_pow else power.power_unwidened(x, y)
 
 
 def _within_a_turn(x: Value) -> Value:

@@ -35,7 +35,7 @@ class WebgpuDevice(Device):
         self.is_emulated = info["adapter_type"] == "CPU"
         self._is_discrete = info["adapter_type"] == "DiscreteGPU"
         self.memory = _ASSUMED_CARD_MEMORY if self._is_discrete else usable_memory()
-        usual = Limits(kinds=("webgpu", "gpu"))
+        usual = Limits(kinds=("webgpu", "gpu"), has_pow=False)
         threads = min(
             most["max-compute-invocations-per-workgroup"], most["max-compute-workgroup-size-x"]
         )
