@@ -1,9 +1,9 @@
 """float32 operands on which arithmetic tends to go wrong, and exact answers to judge it by."""
 
 import numpy as np
-from ir_runner import edge_values, every_combination, random_bits
 
 from shoal.graph.dtypes import FLOAT32
+from shoal.testing.values import edge_values, every_combination, random_bits
 
 
 def from_fields(rng, exponents):

@@ -9,9 +9,11 @@ import re
 
 import numpy as np
 from circuit_frames import stream_frames
-from random_programs import INTEGERS, NAMES, Program, _differing, _GraphWriter, _index, given
 
 import shoal as sh
+from shoal.testing.random_programs import NAMES, Program, differing, given
+from shoal.testing.random_programs.graphs import GraphWriter
+from shoal.testing.random_programs.writer import INTEGERS, index_of
 
 DTYPES = ["bool", *INTEGERS, "int16", "uint8", "float32"]
 MODES = ["edge", "reflect", "symmetric", "constant"]
@@ -55,7 +57,7 @@ def _ports(program):
     return [line for line in program.needed() if _PORT.match(program.lines[line])]
 
 
-class _StreamWriter(_GraphWriter):
+class _StreamWriter(GraphWriter):
     def write(self):
         self.names.update(_NAMES)
         shape = [self.pick(_EXTENTS) for _ in range(self.pick([1, 1, 2, 2, 2, 3]))]
@@ -133,7 +135,7 @@ class _StreamWriter(_GraphWriter):
         return parts
 
     def sliced(self, x):
-        return self.add(f"{x}[{_index(self.region(x))}]")
+        return self.add(f"{x}[{index_of(self.region(x))}]")
 
     def shift(self, x):
         axes, mode = self.axes(x), self.pick([*map(repr, MODES), "'constant', fill=1"])
@@ -165,7 +167,7 @@ class _StreamWriter(_GraphWriter):
     def written(self, x):
         writes, dtype = [], self.names[x].dtype
         for _ in range(self.pick([1, 1, 2])):
-            index = _index(self.region(x))
+            index = index_of(self.region(x))
             other = self.cast(self.like(self.shape(x)), dtype)
             doubled, scalar = f"lambda u: u[{index}] + u[{index}]", self.input((), dtype)
             values = ["1", scalar, doubled, f"{other}[{index}]", f"{self.shift(x)}[{index}]"]
@@ -191,7 +193,7 @@ def disagreement(program, frames=3, **options):
     for number, given_now in enumerate(arguments):
         for n, wanted in enumerate(map(sh.to_numpy, software(*given_now))):
             got = recorded[n][number, ...]
-            if (wrong := _differing(got, wanted)).any():
+            if (wrong := differing(got, wanted)).any():
                 at = tuple(np.argwhere(wrong)[0].tolist())
                 name = f"v{program.outputs[n]}{list(at)}"
                 return f"{name} of frame {number} is {got[at]}, not {wanted[at]}"

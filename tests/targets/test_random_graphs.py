@@ -8,7 +8,6 @@ import random
 import types
 
 import pytest
-from random_programs import disagreement, random_graph, random_stencils
 
 from shoal.runtime import retention
 from shoal.schedule import blocking, grouping, partition, sweeps, tiling, transposing
@@ -16,6 +15,7 @@ from shoal.targets.cpu import driver, interior, linking, vectors
 from shoal.targets.cpu.llvm.machine import host
 from shoal.targets.cpu.target import CpuTarget
 from shoal.targets.host.memory import PooledBuffer
+from shoal.testing.random_programs import disagreement, random_graph, random_stencils
 
 LARGE = 1_500_000  # elements
 

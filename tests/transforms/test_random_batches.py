@@ -1,10 +1,10 @@
 """`vmap` of a random program agrees with running it on each set of inputs."""
 
 import pytest
-import random_programs
 from numpy.testing import assert_array_equal
 
 import shoal as sh
+from shoal.testing import random_programs
 
 LANES = 3
 

@@ -17,6 +17,7 @@ from shoal.graph.capture import Graph
 from shoal.graph.dtypes import DType
 from shoal.graph.node import Buffer, Shape
 from shoal.graph.site import Site
+from shoal.targets.accuracy import Accuracy
 from shoal.targets.exchange import Exchange
 
 if TYPE_CHECKING:
@@ -100,6 +101,8 @@ class Target(ABC):
     description: str
     dtypes: tuple[DType, ...] = dtypes.ALL
     is_emulated = False
+    accuracy = Accuracy()
+    refuses: frozenset[str] = frozenset()  # operations, as `vocabulary.py` names them
     kinds: tuple[str, ...] = ()  # that a kernel's function may have a body for, the nearest first
     interprets_kernels = False  # explicit kernels run as ordinary Python, on host memory
     specialises = False  # whether a compiled program runs through `specialise`

@@ -2,20 +2,19 @@
 
 import numpy as np
 import pytest
-from ir_runner import (
-    assert_same_bits,
-    compile_elementwise,
-    compile_operation,
-    describe,
-    edge_values,
-    every_combination,
-    random_bits,
-)
+from ir_runner import compile_elementwise, compile_operation
 
 from shoal.graph.dtypes import COMPLEX64, COMPLEX128, component
 from shoal.graph.ops import OPS
 from shoal.graph.oracles import from_parts
 from shoal.ir.operations import Complex, apply
+from shoal.testing.values import (
+    assert_same_bits,
+    describe,
+    edge_values,
+    every_combination,
+    random_bits,
+)
 
 INF, NAN = np.inf, np.nan
 C99_FUNCTIONS = [

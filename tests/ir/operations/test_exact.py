@@ -2,15 +2,7 @@
 
 import numpy as np
 import pytest
-from ir_runner import (
-    assert_same_bits,
-    compile_elementwise,
-    compile_operation,
-    edge_values,
-    every_combination,
-    random_bits,
-    signatures,
-)
+from ir_runner import compile_elementwise, compile_operation
 
 from shoal.graph import dtypes, oracles
 from shoal.graph.ops import OPS
@@ -18,6 +10,13 @@ from shoal.graph.special_oracles import SPECIAL_FUNCTIONS
 from shoal.ir.builder import Builder
 from shoal.ir.checker import check
 from shoal.ir.operations import Complex, apply
+from shoal.testing.values import (
+    assert_same_bits,
+    edge_values,
+    every_combination,
+    random_bits,
+    signatures,
+)
 
 APPROXIMATE_REAL = {
     "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "logaddexp", "pow", "hypot", "cbrt",

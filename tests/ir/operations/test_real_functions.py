@@ -2,20 +2,19 @@
 
 import numpy as np
 import pytest
-from ir_runner import (
-    assert_same_bits,
-    compile_elementwise,
-    compile_operation,
-    describe,
-    edge_values,
-    every_combination,
-    random_bits,
-)
+from ir_runner import compile_elementwise, compile_operation
 
 from shoal.graph.dtypes import FLOAT32, FLOAT64
 from shoal.graph.ops import OPS
 from shoal.ir.builder import Builder
 from shoal.ir.operations import apply
+from shoal.testing.values import (
+    assert_same_bits,
+    describe,
+    edge_values,
+    every_combination,
+    random_bits,
+)
 
 UNARY = [
     "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "cbrt", "sin", "cos", "tan",

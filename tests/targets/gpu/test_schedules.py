@@ -4,7 +4,6 @@ import numpy as np
 import oclgrind
 import pytest
 from gpu_programs import PROGRAMS, check, in_miniature, pending
-from random_programs import disagreement, random_graph, random_stencils
 
 import shoal as sh
 from shoal.array.handle import node_of
@@ -15,6 +14,7 @@ from shoal.targets.cuda.compiler import compile_source
 from shoal.targets.gpu.launch import Limits
 from shoal.targets.gpu.lowering import lower_kernel, plan_for
 from shoal.targets.gpu.source import CUDA, write_source
+from shoal.testing.random_programs import disagreement, random_graph, random_stencils
 
 
 def launches(*arrays):

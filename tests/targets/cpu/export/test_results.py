@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-import random_programs
 from exported_programs import PLACEMENTS, Exported
-from random_programs import _differing, given, random_graph, random_stencils
 from scipy import ndimage
 
 import shoal as sh
+from shoal.testing import random_programs
+from shoal.testing.random_programs import differing, given, random_graph, random_stencils
 
 SUCCESS, BAD_INDEX, OUT_OF_MEMORY, BAD_ARGUMENT, FAILED_CHECK = range(5)
 
@@ -59,7 +59,7 @@ def test_random_programs_give_the_bits_of_cpu(number, tmp_path, monkeypatch):
         assert status == SUCCESS
         for line, got, right in zip(lines.outputs, results, wanted):
             if cpu == "native" or not lines.lines[line].startswith("rounded_sum"):
-                assert not _differing(got, right).any(), f"v{line} of\n{lines}"
+                assert not differing(got, right).any(), f"v{line} of\n{lines}"
 
 
 @pytest.mark.parametrize("cpu", ["x86-64", "x86-64-v2"])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from float_cases import hard_integers, hard_operands
 from integer_runner import in_integers, traced
-from ir_runner import assert_same_bits, compile_elementwise, signatures
+from ir_runner import compile_elementwise
 
 import shoal as sh
 from shoal.errors import UnsupportedError
@@ -13,6 +13,7 @@ from shoal.graph.ops import OPS
 from shoal.graph.special_oracles import SPECIAL_FUNCTIONS
 from shoal.ir import operations
 from shoal.targets.fpga.floats import compute
+from shoal.testing.values import assert_same_bits, signatures
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 ON_FLOATS = [

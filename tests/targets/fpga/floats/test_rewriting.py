@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from float_cases import exact_fma, from_fields, hard_integers, hard_operands
 from integer_runner import in_integers, instructions, traced
-from ir_runner import assert_same_bits, edge_values, every_combination
 
 from shoal.errors import UnsupportedError
 from shoal.graph.dtypes import ALL, BOOL, FLOAT32, FLOAT64, INT32, INT64
 from shoal.ir.value import Value, fma, select
 from shoal.targets.fpga.floats import from_limbs, to_limbs, without_floats
+from shoal.testing.values import assert_same_bits, edge_values, every_combination
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 INTEGERS = [dtype for dtype in ALL if dtype.kind in "iu"]

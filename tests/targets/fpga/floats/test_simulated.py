@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from float_cases import exact_fma, hard_integers, hard_operands
-from ir_runner import assert_same_bits
 
 import shoal as sh
+from shoal.testing.values import assert_same_bits
 
 pytestmark = [pytest.mark.filterwarnings("ignore::RuntimeWarning"), pytest.mark.long]
 SIZE = 100_000

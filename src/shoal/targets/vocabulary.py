@@ -1,0 +1,43 @@
+"""The public names of operations, by which targets accept and refuse them.
+
+`docs/targets.md` gives their meanings, which never change. A new meaning takes a new name.
+"""
+
+from typing import Any
+
+from shoal.graph import node as kinds
+from shoal.graph.ops import OPS
+
+LEAVES = frozenset({"input", "scalar"})
+LIBRARY = frozenset({"matmul", "sort", "argsort", "fft", "ifft", "rfft", "irfft"})
+_KINDS = {
+    kinds.BUFFER: "input",
+    kinds.CONSTANT: "scalar",
+    kinds.INDEX: "arange",
+    kinds.REINDEX: "reindex",
+    kinds.RESHAPE: "reshape",
+    kinds.STORE: "reshape",
+    kinds.CONCAT: "concat",
+    kinds.UPDATE: "update",
+    kinds.REDUCE: "reduce",
+    kinds.SCAN: "scan",
+    kinds.CHECK: "check",
+    kinds.GATHER: "gather",
+    kinds.SCATTER: "scatter",
+}
+_SPECIAL_CASES = {"matvec": "matmul", "partition": "sort"}
+# No other package's target can take the last two, whose bodies are in the IR.
+OPERATIONS = frozenset(
+    {*OPS, *_KINDS.values(), *LIBRARY, "arg_reduce", "host", "vectorize", "kernel"}
+)
+
+
+def operation_of(kind: str, attr: Any) -> str:
+    if kind == kinds.MAP:
+        return "vectorize" if attr.definition else str(attr.name)
+    if kind == kinds.CALL:
+        name = _SPECIAL_CASES.get(attr.name, attr.name)
+        return name if name in LIBRARY else "host"
+    if kind == kinds.REDUCE and attr.op.startswith("arg"):
+        return "arg_reduce"
+    return _KINDS.get(kind, kind)
