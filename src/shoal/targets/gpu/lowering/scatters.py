@@ -7,7 +7,7 @@ element first learns the highest position that writes to it. Other operations ru
 import math
 from collections.abc import Callable
 
-from shoal.graph.dtypes import BOOL, INT64, UINT32, UINT64, DType
+from shoal.graph.dtypes import BOOL, FLOAT64, INT64, UINT32, UINT64, DType, component
 from shoal.ir.accumulators import parts_of, shaped_like
 from shoal.ir.operations import Number
 from shoal.ir.value import Value, select
@@ -21,6 +21,7 @@ from shoal.targets.gpu.lowering.phases import digits
 from shoal.targets.gpu.lowering.statements import StatementWriter
 
 MAX_SERIAL = 32  # elements; one thread does these as soon as three launches would
+_SERIAL_PART = 1 << 15  # elements in a launch; drivers stop a thread that loops for too long
 _ATOMICS = {
     "add": "add", "subtract": "add", "minimum": "min", "maximum": "max",
     "bitwise_and": "and", "bitwise_or": "or", "bitwise_xor": "xor",
@@ -50,8 +51,11 @@ def scatter_launches(job: Job) -> list[Launch]:
             operand = -part if op == "subtract" else part
             frame.builder.atomic(atomic, frame.pointer(place), at * size + field, operand)
 
-    if math.prod(phase.stage.loops) <= MAX_SERIAL or not (atomic or op == "set"):
-        return [_launch(job, "scatter_in_order", in_order, is_serial=True)]
+    count = math.prod(phase.stage.loops)
+    if component(place.dtype) is FLOAT64 and not job.limits.has_wide_atomics:
+        atomic = ""
+    if count <= MAX_SERIAL or not (atomic or op == "set"):
+        return _in_parts(_launch(job, "scatter_in_order", in_order, is_serial=True), count)
     length = span(store.at[0], phase.stage.ranges)[1] + 1
     is_wide_extreme = atomic in ("min", "max") and place.dtype in (INT64, UINT64)
     if is_wide_extreme and not job.limits.has_wide_atomics:
@@ -71,6 +75,14 @@ def scatter_launches(job: Job) -> list[Launch]:
         frame.builder.branch(winner.eq(position), lambda: in_order(frame, position, at, new))
 
     return [_launch(job, f"scatter_{step.__name__}", step) for step in (reset, bid, assign)]
+
+
+def _in_parts(serial: Launch, count: int) -> list[Launch]:
+    """Its first two arguments are the start and the stop of its loop."""
+    return [
+        serial._replace(arguments=(start, min(start + _SERIAL_PART, count), *serial.arguments[2:]))
+        for start in range(0, count, _SERIAL_PART)
+    ]
 
 
 def _extremes_by_words(job: Job, op: str, place: Place, best: Place) -> list[Launch]:
@@ -116,7 +128,6 @@ def _launch(job: Job, name: str, write: Write, is_serial: bool = False) -> Launc
     frame, (phase,) = Frame(job, name, 1 if is_serial else None), job.grid.passes
     stage, statements = phase.stage, StatementWriter(frame, phase)
     body, (store,) = stage.body.statements[:-1], stage.stores
-    count = frame.integer(math.prod(stage.loops), "count")
 
     def element(number: Value) -> None:
         position = digits(number, [frame.small(n, "extent", a) for a, n in enumerate(stage.loops)])
@@ -125,8 +136,9 @@ def _launch(job: Job, name: str, write: Write, is_serial: bool = False) -> Launc
         write(frame, number, statements.index(store.at[0], context), value)
 
     if is_serial:
-        frame.builder.loop(0, count, 1, (), element)
+        frame.builder.loop(frame.integer(0, "start"), frame.integer(0, "stop"), 1, (), element)
         return frame.launch(1)
+    count = frame.integer(math.prod(stage.loops), "count")
     number = frame.block * frame.threads + frame.thread
     frame.builder.branch(number < count, lambda: element(number))
     return frame.launch(-(-math.prod(stage.loops) // frame.threads))

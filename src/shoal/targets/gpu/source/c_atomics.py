@@ -18,7 +18,7 @@ class CAtomics(CStatements):
     def peek(self, word: str, dtype: DType) -> str:
         """Reads a word that other threads are swapping."""
 
-    def atomic(self, op: str, place: Place, operands: Sequence[str]) -> str:
+    def atomic(self, op: str, place: Place, operands: Sequence[str], is_used: bool) -> str:
         dtype, space = place.pointer.dtype, place.pointer.space
         needs_only_bits = "exchange" in op or (dtype.kind != "f" and op not in ("min", "max"))
         seen_as = unsigned(dtype) if needs_only_bits else dtype

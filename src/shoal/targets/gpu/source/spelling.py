@@ -63,7 +63,8 @@ class Spelling(ABC):
     def lookup(self, name: str, table: Table, index: str) -> str: ...
 
     @abstractmethod
-    def atomic(self, op: str, place: Place, operands: Sequence[str]) -> str: ...
+    def atomic(self, op: str, place: Place, operands: Sequence[str], is_used: bool) -> str:
+        """The element's old value, which may be anything unless it `is_used`."""
 
     @abstractmethod
     def across(self, op: str, value: Variable, team: int) -> str: ...

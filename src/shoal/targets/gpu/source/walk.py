@@ -87,6 +87,8 @@ class _Walk:
         self._team = 1
         instructions = list(function.region.walk())
         self._sums = {i.results[0]: i.args for i in instructions if i.op == "add"}
+        has_atomics = any(i.op == "atomic" for i in instructions)
+        self._used = function.region.uses() if has_atomics else set()
         self._written: set[Value] = set()
         for i in reversed(instructions):
             if i.op in ("store", "atomic") or (i.op == "advance" and i.results[0] in self._written):
@@ -163,7 +165,8 @@ class _Walk:
             case "atomic":
                 if self._pointers[args[0]].space == "local":
                     raise InvalidProgramError("atomic needs global or shared memory")
-                return say.atomic(attr, self._place(args), self.names(args[2:]))
+                is_used = instruction.results[0] in self._used
+                return say.atomic(attr, self._place(args), self.names(args[2:]), is_used)
             case "across" if self._team == 1:
                 return self.name(args[0])
             case "across":

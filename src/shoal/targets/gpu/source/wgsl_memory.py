@@ -119,27 +119,39 @@ class WgslMemory(WgslFloats):
     def declaration(self, array: Words, binding: int | None = None) -> list[str]:
         """The array, and those of its accessors that were called."""
         name, space = array.pointer.name, array.pointer.space
-        cell = "atomic<u32>" if array.is_atomic else "vec4<u32>" if array.has_vectors else "u32"
+        cell, words = self.cell(array)
         if binding is None:
-            length = -(-array.length // 4) if array.has_vectors else array.length
+            length = -(-array.length // words)
             lines = [f"var<{_SPACES[space]}> {name}: array<{cell}, {length}>;"]
         else:
             storage = f"var<storage, {'read_write' if array.pointer.is_written else 'read'}>"
             lines = [f"@group(0) @binding({binding}) {storage} {name}: array<{cell}>;"]
         return lines + self.accessors(array, name)
 
+    def cell(self, array: Words) -> tuple[str, int]:
+        """The type of the array's items, and the words in each."""
+        if array.has_vectors:
+            return "vec4<u32>", 4
+        return "atomic<u32>" if array.is_atomic else "u32", 1
+
+    def access(self, array: Words, name: str) -> tuple[str, str]:
+        """What reads word `i`, and what sets it to `bits`."""
+        if array.is_atomic:
+            return f"atomicLoad(&{name}[i])", f"atomicStore(&{name}[i], bits);"
+        return f"{name}[i / 4u][i % 4u]" if array.has_vectors else f"{name}[i]", f"{name}[i] = bits;"
+
     def accessors(self, array: Words, name: str) -> list[str]:
         """Functions on the variable `name`, whose own names begin with that."""
-        cell = f"{name}[i]"
-        get, put = cell, f"{cell} = bits;"
+        cell, (get, put) = f"{name}[i]", self.access(array, name)
         patch = [f"{cell} = ({cell} & ~mask) | bits;"]
         if array.is_atomic:
-            get, put = f"atomicLoad(&{cell})", f"atomicStore(&{cell}, bits);"
             # Threads that all store one value never disturb it.
             patch = [f"atomicAnd(&{cell}, bits | ~mask);", f"atomicOr(&{cell}, bits);"]
-        four = f"vec4({', '.join(get.replace('[i]', f'[4u * i + {n}u]') for n in range(4))})"
+        four = f"vec4({', '.join(f'{name}_get(4u * i + {n}u)' for n in range(4))})"
         if array.has_vectors:
-            get, four = f"{name}[i / 4u][i % 4u]", cell
+            four = cell
+        elif "get4" in array.accessors:
+            array.accessors.add("get")
         known = {
             "get": ("(i: u32) -> u32", [f"return {get};"]),
             "get4": ("(i: u32) -> vec4<u32>", [f"return {four};"]),
