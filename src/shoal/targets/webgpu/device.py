@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from shoal.targets.gpu.device import Code, Device, Step, Work
 from shoal.targets.gpu.launch import Limits
 from shoal.targets.gpu.source import Source, wgsl
+from shoal.targets.gpu.source.wgsl_atomics import WIDE_ATOMICS
+from shoal.targets.gpu.source.wgsl_loops import LIMITED_LOOPS
 from shoal.targets.host.limits import usable_memory
 from shoal.targets.webgpu.adapters import within_portable_limits
 from shoal.targets.webgpu.launches import Bindings, Launches
@@ -24,6 +26,8 @@ class WebgpuDevice(Device):
         info = device.adapter.info
         self.queue = Queue(device)
         self.features = frozenset(() if portable else device.features)
+        if "llvmpipe" in info["device"]:
+            self.features |= {LIMITED_LOOPS}
         self.dialect = wgsl(self.features)
         most = within_portable_limits(device.limits) if portable else device.limits
         self.largest_array = min(most["max-buffer-size"], _MAX_BYTES)
@@ -46,6 +50,7 @@ class WebgpuDevice(Device):
             bindings=self._most_bindings,
             binding_bytes=self._part_bytes,
             has_float64={"shader-f64", "shader-int64"} <= self.features,
+            has_wide_atomics=self.features >= WIDE_ATOMICS,
         )
         self._copier = Copier(self.queue)
         self._bindings: Bindings = {}

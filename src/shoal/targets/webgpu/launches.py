@@ -25,6 +25,7 @@ class Launches:
         """`most` is the limit on blocks along one axis."""
         self._queue, self._bindings = queue, bindings
         self._launches = [(next(_launch_numbers), step, _grid(step.blocks, most)) for step in steps]
+        self._alarms = [*dict.fromkeys(step.code.alarm for step in steps if step.code.alarm)]
         self._uniform: Any = None
         self._parts: list[dict[str, Any]] = []
         self._scalars: bytes | None = None
@@ -45,9 +46,13 @@ class Launches:
                     bound = bindings[key] = step.code.bind(spans, part)
                 commands.set_pipeline(bound[0])
                 commands.set_bind_group(0, bound[1])
+                if step.code.alarm:
+                    commands.set_bind_group(1, step.code.alarm.group)
                 commands.dispatch_workgroups(*grid)
             commands.end()
             queue.submit(encoder)
+            if errors := [error for alarm in self._alarms if (error := alarm.take_error())]:
+                raise errors[0]
 
     def _write(self, scalars: bytes) -> None:
         """The queue orders this after the runs that read the old values."""

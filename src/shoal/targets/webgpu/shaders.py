@@ -6,6 +6,8 @@ from typing import Any
 from shoal.errors import UnsupportedError
 from shoal.targets.gpu.source import Source
 from shoal.targets.gpu.source.wgsl_bindings import Binding, rebound
+from shoal.targets.gpu.source.wgsl_loops import ALARM
+from shoal.targets.webgpu.alarms import LoopAlarm
 from shoal.targets.webgpu.memory import Span
 from shoal.targets.webgpu.queue import Queue
 
@@ -19,6 +21,9 @@ class Shader:
         self._pipelines: dict[tuple[Binding, ...], tuple[Any, Any]] = {}
         if len(source.written) > most:
             raise self._too_many(f"{len(source.written)} buffers", "pass fewer arrays")
+        with queue.guarded():
+            name = source.name.removeprefix("shoal_")
+            self.alarm = LoopAlarm(queue, name) if ALARM in source.text else None
         self._pipeline(tuple(map(Binding, source.written)))
 
     def bind(self, spans: Sequence[Span], uniform: dict[str, Any]) -> tuple[Any, Any]:
@@ -62,7 +67,8 @@ class Shader:
         ]
         layout = device.create_bind_group_layout(entries=entries)
         stage = {"module": device.create_shader_module(code=text), "entry_point": self._source.name}
-        layouts = device.create_pipeline_layout(bind_group_layouts=[layout])
+        groups = [layout, self.alarm.layout] if self.alarm else [layout]
+        layouts = device.create_pipeline_layout(bind_group_layouts=groups)
         return device.create_compute_pipeline(layout=layouts, compute=stage), layout
 
     def _too_many(self, need: str, advice: str) -> UnsupportedError:

@@ -4,17 +4,14 @@ import functools
 from collections.abc import Sequence
 
 from shoal.graph.dtypes import FLOAT32, INT32, UINT32, DType
-from shoal.targets.gpu.source.spelling import Dialect, Place
-from shoal.targets.gpu.source.wgsl_statements import WgslStatements
+from shoal.targets.gpu.source.spelling import Dialect
+from shoal.targets.gpu.source.wgsl_atomics import WgslAtomics
+from shoal.targets.gpu.source.wgsl_loops import WgslLoops
 from shoal.targets.gpu.source.wgsl_wide import PAIR, WordPairs, is_wide, pair_literal
 
 
-class _Wgsl(WgslStatements):
-    def atomic(self, op: str, place: Place, operands: Sequence[str]) -> str:
-        raise NotImplementedError
-
-    def fence(self) -> str:
-        raise NotImplementedError
+class _Wgsl(WgslAtomics, WgslLoops):
+    pass
 
 
 class _WgslWithPairs(_Wgsl):

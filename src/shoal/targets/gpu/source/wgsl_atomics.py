@@ -87,15 +87,20 @@ class WgslAtomics(WgslStatements):
             index, old = "i", self.compute("bitcast", ["seen"], cell, dtype)
             wanted = self.compute("bitcast", ["updated"], dtype, cell)
         attempt = [
-            f"let old = {old};",
+            f"old = {old};",
             f"let updated = {self._updated(op, dtype)};",
             f"let wanted = {wanted};",
-            "if (wanted == seen) { return old; }",
+            "if (wanted == seen) { break; }",
             f"let found = atomicCompareExchangeWeak(&{name}[{index}], seen, wanted);",
-            "if (found.exchanged) { return old; }",
+            "if (found.exchanged) { break; }",
             "seen = found.old_value;",
         ]
-        return [f"var seen = atomicLoad(&{name}[{index}]);", *braced(self.forever(), attempt)]
+        return [
+            f"var old: {self.type(dtype)};",
+            f"var seen = atomicLoad(&{name}[{index}]);",
+            *braced(self.forever(), attempt),
+            "return old;",
+        ]
 
     def _updated(self, op: str, dtype: DType) -> str:
         if op == "exchange":

@@ -138,7 +138,10 @@ class WgslMemory(WgslFloats):
         """What reads word `i`, and what sets it to `bits`."""
         if array.is_atomic:
             return f"atomicLoad(&{name}[i])", f"atomicStore(&{name}[i], bits);"
-        return f"{name}[i / 4u][i % 4u]" if array.has_vectors else f"{name}[i]", f"{name}[i] = bits;"
+        return (
+            f"{name}[i / 4u][i % 4u]" if array.has_vectors else f"{name}[i]",
+            f"{name}[i] = bits;",
+        )
 
     def accessors(self, array: Words, name: str) -> list[str]:
         """Functions on the variable `name`, whose own names begin with that."""

@@ -106,15 +106,20 @@ class WgslStatements(WgslMemory):
         uniform = f"var<uniform> arguments: array<vec4<u32>, {vectors}>;"
         params = ",".join(f"\n    @builtin({what}) {param}" for what, param in _BUILT_IN.items())
         entry_point = f"@compute @workgroup_size({self.threads})\nfn {name}({params}\n)"
+        main = braced(entry_point, self.entry(opening + body))
         sections = [
             *(self.declaration(self.array(pointer), n) for n, pointer in enumerate(pointers)),
             [f"@group(0) @binding({len(pointers)}) {uniform}"],
             *(self.declaration(array) for array in self.arrays.values() if array.length),
             ["var<private> zeros: vec2<u32>;  // which keep the compiler from rearranging floats"],
             *self.definitions.values(),
-            braced(entry_point, opening + body),
+            main,
         ]
         return "\n\n".join("\n".join(lines) for lines in sections) + "\n"
+
+    def entry(self, body: list[str]) -> list[str]:
+        """The entry point's statements, given the kernel's."""
+        return body
 
     def _declared(self, variable: Variable) -> str:
         return f"{variable.name}: {self.type(variable.dtype)}"
