@@ -14,6 +14,7 @@ from shoal.targets.host.limits import usable_memory
 from shoal.targets.webgpu.adapters import within_portable_limits
 from shoal.targets.webgpu.launches import Bindings, Launches
 from shoal.targets.webgpu.memory import OFFSET_ALIGNMENT, Copier, Span, new_buffer
+from shoal.targets.webgpu.probing import observed_features
 from shoal.targets.webgpu.queue import Queue
 from shoal.targets.webgpu.shaders import Shader
 
@@ -28,7 +29,7 @@ class WebgpuDevice(Device):
         self.features = frozenset(() if portable else device.features)
         if "llvmpipe" in info["device"]:
             self.features |= {LIMITED_LOOPS}
-        self.dialect = wgsl(self.features)
+        self.dialect = wgsl(self.features | observed_features(self.queue))
         most = within_portable_limits(device.limits) if portable else device.limits
         self.largest_array = min(most["max-buffer-size"], _MAX_BYTES)
         self._most_blocks = most["max-compute-workgroups-per-dimension"]

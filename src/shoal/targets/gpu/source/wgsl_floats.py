@@ -16,12 +16,14 @@ from shoal.ir.operations.layout import DOUBLE, SINGLE
 from shoal.targets.gpu.source.c_arithmetic import bits_of, unsigned
 from shoal.targets.gpu.source.wgsl_integers import INFIX, WgslIntegers
 
-FUSED_FMA = "fused-fma"  # a feature of our own: the adapter was seen to round `fma` once
+# Features of our own, which an adapter is seen to have.
+FUSED_FMA = "fused-fma"
+ROUNDED_DIVISION = "rounded-division"  # float32 `/` and `sqrt`, which may be 2.5 ULP out
 _ROUNDINGS = {"floor": "floor", "ceil": "ceil", "trunc": "trunc", "rint": "round"}
 
 
 class WgslFloats(WgslIntegers):
-    """Each operation is a function, so that none is a constant expression, which may not overflow."""
+    """Each operation is a function, since WGSL refuses a constant expression that overflows."""
 
     def literal(self, number: float, dtype: DType) -> str:
         if dtype.kind != "f":
@@ -36,9 +38,9 @@ class WgslFloats(WgslIntegers):
         return f"{self._float(f'{bits} ^ {self._zero(dtype, 0)}', dtype)} /* {number} */"
 
     def native(self, name: str, args: Sequence[str]) -> str:
-        if name == "fast_divide":
-            return self.compute("div", args, FLOAT32, FLOAT32)
         hidden = [self._hidden(arg, FLOAT32, side) for side, arg in enumerate(args)]
+        if name == "fast_divide":
+            return " / ".join(hidden)
         return f"{name.removeprefix('fast_')}({', '.join(hidden)})"
 
     def compute(self, op: str, args: Sequence[str], source: DType, result: DType) -> str:
@@ -59,9 +61,52 @@ class WgslFloats(WgslIntegers):
         name = f"{type_}_to_{self.type(result)}" if op == "convert" else f"{op}_{type_}"
         if name not in self.definitions:
             params = ", ".join(f"{param}: {type_}" for param in "abc"[: len(args)])
-            body = self._fma(source) if op == "fma" else [f"return {self._of(op, source, result)};"]
-            self.helper(name, params, self.type(result), body)
+            self.helper(name, params, self.type(result), self._body(op, source, result))
         return f"{name}({', '.join(args)})"
+
+    def _body(self, op: str, dtype: DType, result: DType) -> list[str]:
+        if op == "fma":
+            return self._fma(dtype)
+        if op in _ROUNDINGS and dtype is FLOAT64:
+            return self._whole_double(op)
+        if op in ("div", "sqrt") and dtype is FLOAT32 and ROUNDED_DIVISION not in self.features:
+            return self._corrected(op)
+        return [f"return {self._of(op, dtype, result)};"]
+
+    def _whole_double(self, op: str) -> list[str]:
+        """llvmpipe's own `trunc` leaves a float64 above 2**24 as it is."""
+
+        def do(op: str, *args: str) -> str:
+            return self.compute(op, args, FLOAT64, BOOL if op == "lt" else FLOAT64)
+
+        whole, size = self.literal(2.0**DOUBLE.fraction_bits, FLOAT64), do("abs", "a")
+        nearest = do("copysign", do("sub", do("add", size, whole), whole), "a")
+        step = do("copysign", "1.0lf", "a") if op == "trunc" else "1.0lf"
+        moved = do("add" if op == "ceil" else "sub", "nearest", step)
+        is_past = {
+            "rint": "false",
+            "floor": do("lt", "a", "nearest"),
+            "ceil": do("lt", "nearest", "a"),
+            "trunc": do("lt", size, do("abs", "nearest")),
+        }[op]
+        result = do("copysign", f"select(nearest, {moved}, {is_past})", "a")
+        return [
+            f"let nearest = {nearest};",
+            f"return select(a, {result}, {do('lt', size, whole)});",
+        ]
+
+    def _corrected(self, op: str) -> list[str]:
+        """One step of Newton's method, which makes exact what can be."""
+        factor, slope = ("b", "b") if op == "div" else ("rough", "(rough + rough)")
+        rest = self.compute("fma", ["-rough", factor, "a"], FLOAT32, FLOAT32)
+        better = self.compute("add", ["rough", "step"], FLOAT32, FLOAT32)
+        # The residual of a tiny operand underflows.
+        is_large = f"({self._size('a', FLOAT32)} > {bits_of(2.0**-100, FLOAT32):#x}u)"
+        return [
+            f"let rough = {self._of(op, FLOAT32, FLOAT32)};",
+            f"let step = {self._hidden(rest, FLOAT32, 0)} / {slope};",
+            f"return select(rough, {better}, {is_large} & {self._is_ordinary('step', FLOAT32)});",
+        ]
 
     def _of(self, op: str, dtype: DType, result: DType) -> str:
         """The operation on `a` and `b`."""
@@ -116,8 +161,7 @@ class WgslFloats(WgslIntegers):
         for term in ("a_high * b_low", "a_low * b_high", "a_low * b_low"):
             lost = do("add", lost, term)
         error = f"{self._sum_error(dtype)}(product, c, total)"
-        size = self._size("rest", dtype)
-        is_needed = f"({size} != {self._integer(0, dtype)}) & ({size} < {self._infinity(dtype)})"
+        is_needed = self._is_ordinary("rest", dtype)
         return [
             *lines,
             f"let product = {do('mul', 'a', 'b')};",
@@ -139,8 +183,7 @@ class WgslFloats(WgslIntegers):
     def _odd_sum(self, dtype: DType) -> str:
         """Defines `a + b`, with an inexact sum moved to its neighbour whose last bit is set."""
         type_, bits, one = self.type(dtype), self._bits("total", dtype), self._integer(1, dtype)
-        size = self._size("lost", dtype)
-        is_inexact = f"({size} != {self._integer(0, dtype)}) & ({size} < {self._infinity(dtype)})"
+        is_inexact = self._is_ordinary("lost", dtype)
         overshoot = f"(({bits} ^ {self._bits('lost', dtype)}) >> {8 * dtype.itemsize - 1}u)"
         odd = self._float(f"({bits} - {overshoot}) | {one}", dtype)
         body = [
@@ -171,6 +214,11 @@ class WgslFloats(WgslIntegers):
 
     def _infinity(self, dtype: DType) -> str:
         return self._integer(bits_of(math.inf, dtype), dtype)
+
+    def _is_ordinary(self, value: str, dtype: DType) -> str:
+        """Neither zero, infinite nor NaN."""
+        size = self._size(value, dtype)
+        return f"({size} != {self._integer(0, dtype)}) & ({size} < {self._infinity(dtype)})"
 
     def _size(self, value: str, dtype: DType) -> str:
         """The bits of its magnitude."""

@@ -7,14 +7,17 @@ a pointer is an array and an offset, and statements call accessors, which are de
     x_0_patch(word, mask, bits), which leaves the other bits to other threads
 """
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from shoal.graph.dtypes import DType
 from shoal.ir.program import Table
-from shoal.targets.gpu.source.spelling import Place, Pointer, Variable, braced
+from shoal.targets.gpu.source.c_arithmetic import bits_of
+from shoal.targets.gpu.source.spelling import Place, Pointer, Variable, braced, indented
 from shoal.targets.gpu.source.wgsl_floats import WgslFloats
 
+_MAX_SELECTED = 64  # entries of a table
 _SPACES = {"shared": "workgroup", "local": "private"}
 
 
@@ -105,9 +108,21 @@ class WgslMemory(WgslFloats):
         return [f"{array.call('set', _word(first, dtype, n), w)};" for n, w in enumerate(words)]
 
     def lookup(self, name: str, table: Table, index: str) -> str:
-        """A tree of selections. An array would be copied for each thread, and compiles slowly."""
+        """A short one is a tree of selections, which llvmpipe compiles six times as fast."""
         dtype, type_ = table.dtype, self.type(table.dtype)
         choices, body = [self.literal(entry, dtype) for entry in table.entries], []
+        if len(choices) > _MAX_SELECTED:
+            words = [word for entry in table.entries for word in _words_of(entry, dtype)]
+            rows = textwrap.wrap(", ".join(f"{word:#x}u" for word in words), 92)
+            self.definitions[f"{name}_words"] = [
+                f"const {name}_words = array(",
+                *indented(rows),
+                ");",
+            ]
+            count = len(words) // len(choices)
+            return self.from_words(
+                [f"{name}_words[{count}u * {index} + {n}u]" for n in range(count)], dtype
+            )
         for bit in range((len(choices) - 1).bit_length()):
             body.append(f"let bit{bit} = (i & {1 << bit}u) != 0u;")
             for n, (even, odd) in enumerate(zip(choices[::2], choices[1::2])):
@@ -173,6 +188,12 @@ def narrow_position(element: str, dtype: DType) -> tuple[str, str]:
     """The word that holds an 8- or 16-bit element, and the bits below it there."""
     per_word = 4 // dtype.itemsize
     return f"{element} / {per_word}u", f"({element} % {per_word}u * {8 * dtype.itemsize}u)"
+
+
+def _words_of(number: float, dtype: DType) -> list[int]:
+    """No constant expression gives every float, so a table holds bits."""
+    bits = bits_of(number, dtype)
+    return [bits >> shift & 0xFFFFFFFF for shift in range(0, 8 * dtype.itemsize, 32)]
 
 
 def _word(element: str, dtype: DType, further: int) -> str:
