@@ -274,6 +274,7 @@ from shoal.runtime.finiteness import check_finite
 from shoal.runtime.profiling import profile
 from shoal.targets.interface import Target
 from shoal.targets.registry import target, targets
+from shoal.transforms.custom_ops import custom_op
 from shoal.transforms.jit import jit
 from shoal.transforms.loops import fori_loop, while_loop
 from shoal.transforms.programs import Program, compile, parameter
@@ -427,6 +428,7 @@ __all__ = [
     "cumsum",
     "cumulative_prod",
     "cumulative_sum",
+    "custom_op",
     "deg2rad",
     "degrees",
     "diag",

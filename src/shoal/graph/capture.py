@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from shoal.graph import dtypes
 from shoal.graph.constants import SLOT_BYTES, constant, value_of
-from shoal.graph.node import BUFFER, CONSTANT, MAP, PARAMETER, Node, Shape
+from shoal.graph.node import BUFFER, CONSTANT, MAP, PARAMETER, RESULT, Node, Shape
 
 # A node's kind, attr, the positions of its args, its shape and its dtype's character.
 Entry: TypeAlias = tuple[str, Any, tuple[int, ...], Shape, str]
@@ -54,6 +54,7 @@ class Capture:
     entries: list[Entry] = field(default_factory=list)
     positions: dict[Node, int] = field(default_factory=dict)  # each node after its args
     inputs: list[Node] = field(default_factory=list)  # stored nodes and parameters
+    results: list[Node] = field(default_factory=list)  # the pending RESULT nodes, in order
     scalars: bytearray = field(default_factory=bytearray)
     variable_bytes: int = 0  # of the scalars, those that stand for parameters
 
@@ -107,6 +108,8 @@ def capture(
             if node.kind is CONSTANT:
                 positions[node] = result.add_constant(node, is_hinted=False)
                 continue
+            if node.kind is RESULT:
+                result.results.append(node)
             entry = key = (node.kind, node.attr, tuple(args), node.shape, node.dtype.char)
             position = shared.get(key)
             if position is None:

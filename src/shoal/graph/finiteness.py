@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from shoal.graph.elementwise import apply
 from shoal.graph.layout import reshape
-from shoal.graph.node import CALL, MAP, REDUCE, SCAN, SCATTER, Node
+from shoal.graph.node import CALL, MAP, REDUCE, RESULT, SCAN, SCATTER, Node
 from shoal.graph.reductions import reduce, scan
 
 _SELECTIONS = frozenset(("where", "maximum", "minimum", "min", "max", "real", "imag", "complex"))
@@ -35,7 +35,8 @@ def made_non_finite(result: Node, steps: Sequence[Node], mask: Node | None) -> N
 
 
 def _newly_non_finite(node: Node) -> Node:
-    finite = [apply("isfinite", [arg]) for arg in node.args if arg.dtype.kind in "fc"]
+    args = node.args[0].args if node.kind is RESULT else node.args
+    finite = [apply("isfinite", [arg]) for arg in args if arg.dtype.kind in "fc"]
     if node.kind is REDUCE:
         axes = [axis for axis, block in enumerate(node.attr.blocks) if block > 1]
         finite = [reduce("prod", finite[0], axes)]

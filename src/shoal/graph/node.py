@@ -18,9 +18,10 @@
 | SCATTER   | base, values, indices    | the name of the combining operation, or None            |
 | STORE     | source                   | (the source, which must not be fused with its readers)  |
 | CALL      | operands                 | a `Call` to a target's library                          |
-| LOOP      | what the loop reads      | a `Loop`; targets never see this kind or the next two   |
+| LOOP      | what the loop reads      | a `Loop`; targets never see this kind or those below    |
 | LAUNCH    | a kernel's arrays        | a `Launch` of an explicit kernel                        |
-| RESULT    | a loop or a launch       | which of its final states or arrays this is             |
+| CUSTOM    | operands                 | a `CustomCall` of the user's own operation              |
+| RESULT    | one of the last three    | which of its final states or arrays this is             |
 """
 
 from __future__ import annotations
@@ -54,8 +55,9 @@ STORE: Final = "store"
 CALL: Final = "call"
 LOOP: Final = "loop"
 LAUNCH: Final = "launch"
+CUSTOM: Final = "custom"
 RESULT: Final = "result"
-CUTS: Final = (LOOP, LAUNCH)  # the host runs these, between the graphs that it gives a target
+CUTS: Final = (LOOP, LAUNCH, CUSTOM)  # the host runs these, between the graphs that a target gets
 
 # A parameter's depth. Whatever depends on one is deeper still, and so is known to be traced.
 TRACED: Final = 1 << 28

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoal.graph.capture import Capture, capture
-from shoal.graph.node import PARAMETER, Buffer, Node, stored
+from shoal.graph.node import PARAMETER, RESULT, Buffer, Node, stored
 from shoal.runtime import retention
 from shoal.runtime.blame import blamed, sites_of
 from shoal.runtime.plans import plans
@@ -32,13 +32,20 @@ def evaluate(nodes: Sequence[Node], target: Target) -> None:
         if not pending:
             return
         captured = _capture_concrete(pending)
-        extra, donated = retention.choose(captured, pending)
-        pending += extra
-        donated = donated if target.overwrites_inputs else ()
-        # An overwritten input and the results that replace it must change together.
-        with _interrupts_deferred() if donated else nullcontext():
-            for node, buffer in zip(pending, _run(captured, pending, target, donated)):
-                node.settle(buffer)
+        if not (results := captured.results):
+            extra, donated = retention.choose(captured, pending)
+            pending += extra
+            donated = donated if target.overwrites_inputs else ()
+            # An overwritten input and the results that replace it must change together.
+            with _interrupts_deferred() if donated else nullcontext():
+                for node, buffer in zip(pending, _run(captured, pending, target, donated)):
+                    node.settle(buffer)
+            return
+    from shoal.runtime.custom import store_results  # which evaluates in turn
+
+    del captured  # or it would keep every stage's arrays alive
+    store_results(results, target)
+    evaluate(pending, target)
 
 
 def evaluate_elsewhere(nodes: Sequence[Node], home: Target, target: Target) -> list[Node]:
@@ -60,15 +67,28 @@ def portable(nodes: Sequence[Node], home: Target) -> Callable[[Target], list[Nod
         computed = [node for node in dict.fromkeys(nodes) if node not in windows]
         captured = _capture_concrete(computed)
         pending = [node for node in computed if node.buffer is None]
+        in_stages = _in_stages(pending) if captured.results else None
 
     def evaluate_on(target: Target) -> list[Node]:
         buffers = {node: target.upload(window.to_host()) for node, window in windows.items()}
-        if pending:
+        if in_stages:
+            buffers.update(zip(pending, in_stages(target)))
+        elif pending:
             with target.lock:
                 buffers.update(zip(pending, _run(captured, pending, target)))
         return [stored(buffers.get(n) or _own_buffer(n, target), n.shape, n.dtype) for n in nodes]
 
     return evaluate_on
+
+
+def _in_stages(pending: Sequence[Node]) -> Callable[[Target], list[Buffer]]:
+    """What computes nodes that have custom operations beneath them, on any target."""
+    from shoal.runtime.custom import lift  # both evaluate in turn
+    from shoal.runtime.loops import SplitGraph
+
+    stand_ins: dict[Node, Node] = {}
+    graph = SplitGraph(lift(pending, stand_ins), [*stand_ins.values()])
+    return lambda target: graph.run(target, [buffer_on(leaf, target) for leaf in stand_ins])
 
 
 def refuse_traced(nodes: Sequence[Node]) -> None:
@@ -84,14 +104,13 @@ def read(node: Node, target: Target) -> NDArray[Any]:
 
 def read_copy(node: Node, target: Target, keep: bool = True) -> NDArray[Any]:
     """A writable NumPy array of the caller's own. Without `keep`, the node may stay pending."""
-    if not keep and node.buffer is None:
+    if not keep and node.buffer is None and node.kind is not RESULT:
         with target.lock:
             alias = Node(node.kind, node.attr, node.args, node.shape, node.dtype)
-            if node.args and not node.was_needed and window_of(node) is None:
+            if is_new := bool(node.args) and not node.was_needed and window_of(node) is None:
                 alias.site, alias.depth, node.was_needed = node.site, node.depth, True
-                evaluate([alias], target)
-        if alias.buffer is not None:  # nothing else has this buffer, so it needs no copy
-            return alias.buffer.to_host(node.shape, node.dtype)
+        if is_new:  # nothing else will have this buffer, so it needs no copy
+            return _stored_buffer(alias, target).to_host(node.shape, node.dtype)
     array = _on_host(node, target)
     if target.is_remote:
         return array if array.flags.c_contiguous else array.copy()

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from shoal.graph.capture import capture
-from shoal.graph.node import CUTS, PARAMETER, Node
+from shoal.graph.node import PARAMETER, Node
 from shoal.graph.site import Site, describe
 from shoal.runtime.blame import blaming, sites_of
+from shoal.runtime.custom import lift
 from shoal.runtime.loops import SplitGraph
 from shoal.targets.interface import KernelOutline, Target
 
@@ -55,8 +56,10 @@ def explain(nodes: Sequence[Node], home: Target, target: Target) -> Explanation:
     with home.lock:
         pending = [node for node in dict.fromkeys(nodes) if node.buffer is None]
         captured = capture(pending)
-    if any(node.kind in CUTS for node in captured.positions):
-        parameters = [leaf for leaf in captured.inputs if leaf.kind is PARAMETER]
+        stand_ins: dict[Node, Node] = {}
+        pending = lift(pending, stand_ins) if captured.results else pending
+    if captured.results:
+        parameters = [*(x for x in captured.inputs if x.kind is PARAMETER), *stand_ins.values()]
         parts = [(p.outline(target), p.sites) for p in SplitGraph(pending, parameters).parts]
     else:
         inputs = [leaf.buffer or leaf.attr for leaf in captured.inputs]

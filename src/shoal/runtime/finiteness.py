@@ -43,6 +43,20 @@ def checking_only(mask: Node, trailing_axes: int) -> AbstractContextManager[None
     return inspecting(functools.partial(_inspect, mask=spread))
 
 
+def checked_results(results: list[Node], target: Target) -> list[Node]:
+    """Those of a custom operation, which must all be checked before it forgets its operands."""
+    if inspector.get() is None:
+        return results
+    error = FloatingPointError(_MESSAGE)
+    results = [
+        guarded(x, made_non_finite(x, [x], None), error) if x.dtype.kind in "fc" and x.size else x
+        for x in results
+    ]
+    if not results[0].is_traced:
+        evaluate(results, target)
+    return results
+
+
 def _inspect(node: Node, target: Target, mask: Node | None = None) -> None:
     site = current_site()
     if node.site != site or node.dtype.kind not in "fc":

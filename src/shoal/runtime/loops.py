@@ -1,4 +1,4 @@
-"""Runs loops and launches from the host. A graph is cut at each, so targets never see one."""
+"""Runs loops, launches and custom operations. A graph is cut at each, so targets never see one."""
 
 import functools
 import struct
@@ -6,12 +6,14 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from shoal.graph import node as kinds
+from shoal.graph.capture import capture
 from shoal.graph.dtypes import BOOL, INT64
 from shoal.graph.elementwise import apply
 from shoal.graph.loops import Loop, final_state
 from shoal.graph.node import CUTS, PARAMETER, RESULT, Buffer, Node, parameter, stored
 from shoal.graph.rewriting import substitute, traced_nodes
 from shoal.runtime.compiled import CompiledGraph
+from shoal.runtime.custom import CustomCall, lift
 from shoal.runtime.evaluation import buffer_on, evaluate
 from shoal.runtime.growth import note_new_buffer
 from shoal.runtime.launches import Launch, results_of
@@ -35,12 +37,21 @@ def compile_graph(
     scalars: Sequence[Node] = (),
     donated: tuple[int, ...] = (),
 ) -> Compiled:
-    is_cut = any(node.kind in CUTS for node in traced_nodes(outputs))
+    nodes = traced_nodes(outputs)
+    read = (*outputs, *(arg for node in nodes for arg in node.args))
+    if capture([node for node in read if node.args and not node.is_traced]).results:
+        outputs = lift(outputs)
+        nodes = traced_nodes(outputs)
+    is_cut = any(node.kind in CUTS for node in nodes)
     return (SplitGraph if is_cut else CompiledGraph)(outputs, arrays, scalars, donated)
 
 
-def run_or_record(work: Loop | Launch, args: Sequence[Node], target: Target) -> list[Node]:
-    """A loop's final state, or a launch's results. It runs now, unless an arg is traced."""
+def run_or_record(
+    work: Loop | Launch | CustomCall, args: Sequence[Node], target: Target
+) -> list[Node]:
+    """A cut's results. A loop or a launch runs now, unless an arg is traced."""
+    if isinstance(work, CustomCall):
+        return work.record(args)
     results = final_state(work, args) if isinstance(work, Loop) else results_of(work, args)
     if any(arg.is_traced for arg in args):
         return results
@@ -50,7 +61,7 @@ def run_or_record(work: Loop | Launch, args: Sequence[Node], target: Target) -> 
     return [stored(buffer, node.shape, node.dtype) for buffer, node in zip(buffers, results)]
 
 
-def _runnable(work: Loop | Launch) -> "_CompiledLoop | Launch":
+def _runnable(work: Loop | Launch | CustomCall) -> "_CompiledLoop | Launch | CustomCall":
     return _CompiledLoop(work) if isinstance(work, Loop) else work
 
 
@@ -78,7 +89,8 @@ class _CompiledLoop:
         self._updated = tuple(n for n, node in enumerate(loop.state) if is_split or node in bases)
         self.result_count = len(loop.state)
         self._is_worth_fusing = (
-            len(nodes) <= _MAX_FUSED_NODES
+            not is_split
+            and len(nodes) <= _MAX_FUSED_NODES
             and all(node.kind in _FUSING_KINDS for node in nodes)
             and sum(node.nbytes for node in loop.state) >= _MIN_FUSED_BYTES
             and not any(_is_small_update(node) for node in nodes)
@@ -132,11 +144,11 @@ def _is_small_update(node: Node) -> bool:
     return node.kind is kinds.UPDATE and 2 * node.args[1].size < node.size
 
 
-_Work: TypeAlias = CompiledGraph | _CompiledLoop | Launch
+_Work: TypeAlias = CompiledGraph | _CompiledLoop | Launch | CustomCall
 
 
 class _Stage(NamedTuple):
-    """A graph, a loop or a launch. Its inputs and outputs are numbers of a run's values."""
+    """A graph or a cut. Its inputs and outputs are numbers of a run's values."""
 
     work: _Work
     inputs: list[int]
@@ -180,7 +192,7 @@ class SplitGraph:
             self._last_readers.pop(number, None)
 
     @property
-    def parts(self) -> list[CompiledGraph | Launch]:
+    def parts(self) -> list[CompiledGraph | Launch | CustomCall]:
         """What targets are given, in order. A loop's body appears once."""
         works = (stage.work for stage in self._stages)
         steps = (work.step if isinstance(work, _CompiledLoop) else work for work in works)
@@ -196,7 +208,7 @@ class SplitGraph:
             work, inputs = stage.work, [values[number] for number in stage.inputs]
             if isinstance(work, CompiledGraph):
                 values.update(zip(stage.outputs, work.run(target, inputs, scalars)))
-            elif isinstance(work, Launch):
+            elif isinstance(work, Launch | CustomCall):
                 owned = [n for n in work.written if self._is_spare(stage, stage.inputs[n], values)]
                 values.update(zip(stage.outputs, work.run(target, inputs, owned)))
             else:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from shoal.graph.capture import Capture
 from shoal.graph.dtypes import BOOL
-from shoal.graph.node import BUFFER, CALL, CHECK, REINDEX, RESHAPE, STORE, UPDATE, Node
+from shoal.graph.node import BUFFER, CALL, CHECK, CUSTOM, REINDEX, RESHAPE, STORE, UPDATE, Node
 
 # An outer product or a broadcast can be far larger than anything the program has stored. Past
 # this size, and this multiple of the largest input, it is recomputed however often it is needed.
@@ -33,7 +33,7 @@ def held_nodes(capture: Capture) -> set[Node]:
 
 
 def is_worth_storing(node: Node, capture: Capture) -> bool:
-    if not node.args or node.kind in (REINDEX, RESHAPE):
+    if not node.args or node.kind in (REINDEX, RESHAPE, CUSTOM):
         return False
     if node.nbytes <= _ALWAYS_AFFORDABLE_BYTES:
         return True

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
@@ -17,6 +18,7 @@ from shoal.graph.capture import Graph
 from shoal.graph.dtypes import DType
 from shoal.graph.node import Buffer, Shape
 from shoal.graph.site import Site
+from shoal.targets import native
 from shoal.targets.accuracy import Accuracy
 from shoal.targets.exchange import Exchange
 
@@ -107,6 +109,7 @@ class Target(ABC):
     interprets_kernels = False  # explicit kernels run as ordinary Python, on host memory
     specialises = False  # whether a compiled program runs through `specialise`
     overwrites_inputs = True  # whether a run may use the graph's `donated`
+    runs_custom_ops = True  # whether Python may run between two of its graphs
     is_remote = False  # whether its memory is apart from the host's
     exchange: Exchange | None = None  # without one, other libraries see arrays on the host
 
@@ -139,6 +142,26 @@ class Target(ABC):
     def copy_in(self, buffer: Buffer, shape: Shape, dtype: DType) -> Buffer:
         """A copy of any target's buffer."""
         return self.upload(buffer.to_host(shape, dtype))
+
+    def to_native(self, buffer: Buffer, shape: Shape, dtype: DType) -> Any:
+        """An argument for a custom operation. The buffer is dense, and is given away for good.
+
+        On the host it is a NumPy array. A remote target defines its own, and `from_native` too.
+        """
+        if self.is_remote:
+            raise UnsupportedError(
+                f"custom_op: the {self.name} target has no arrays of its own to pass; register "
+                "the implementation for 'host' instead"
+            )
+        return buffer.to_host(shape, dtype)
+
+    def from_native(self, value: Any, shape: Shape, dtype: DType) -> Buffer:
+        """A custom operation's result, checked. It is a copy, or else says that it `is_borrowed`."""
+        return self.upload(native.checked_on_host(value, shape, dtype), borrow=True)
+
+    def native_calls(self) -> AbstractContextManager[Any]:
+        """Entered around a custom operation, so that its work is ordered with this target's."""
+        return nullcontext()
 
     @abstractmethod
     def prepare(self, graph: Graph) -> Executable:

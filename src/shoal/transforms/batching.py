@@ -20,6 +20,7 @@ from shoal.graph.reductions import arg_reduce, reduce
 from shoal.graph.rewriting import dependents, traced_nodes
 from shoal.runtime.loops import run_or_record
 from shoal.targets.interface import Target
+from shoal.transforms.custom_batches import BatchedCall
 
 # On a state that its own loop would never have reached, these can raise or run for ever.
 _FALLIBLE = (kinds.CHECK, kinds.CALL, *kinds.CUTS)
@@ -48,6 +49,11 @@ class Batch:
             check_rank("vmap", len(node.shape) + 1)
             if node.kind is kinds.LOOP:
                 self._final_states[node] = self._loop(node.attr, node.args) if size else []
+                continue
+            if node.kind is kinds.CUSTOM:
+                mapped = [n for n, arg in enumerate(node.args) if arg in self]
+                args = [self._batched.get(arg, arg) for arg in node.args]
+                self._final_states[node] = BatchedCall(node.attr, size, mapped).record(args)
                 continue
             self._batched[node] = batched = self._rule(node, (size, *node.shape))
             batched.site = batched.site or node.site

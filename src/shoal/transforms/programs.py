@@ -16,6 +16,7 @@ from shoal.graph import node as nodes
 from shoal.graph.rewriting import traced_nodes
 from shoal.runtime.blame import blaming, located
 from shoal.runtime.compiled import CompiledGraph
+from shoal.runtime.custom import CustomCall
 from shoal.runtime.loops import compile_graph, inline
 from shoal.targets import registry
 from shoal.targets.interface import DEFAULT_NAME, Definition, Specialised, Target
@@ -94,6 +95,13 @@ class Program:
     def _definition(self, operation: str) -> Definition:
         if isinstance(self._compiled, CompiledGraph):
             return self._compiled.definition([node.attr for node in self._parameters])
+        for part in self._compiled.parts:
+            if isinstance(part, CustomCall):
+                message = (
+                    f"{operation}: the program has the custom operation {part.name}, which only "
+                    "Python can run; write it with array operations or sh.vectorize"
+                )
+                raise located(UnsupportedError(message), part.site)
         cut = next(node for node in traced_nodes(self._results) if node.kind in nodes.CUTS)
         what, instead = (
             ("a fori_loop or while_loop", "unroll it with `for`, or compile its body alone")

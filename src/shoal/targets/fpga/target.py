@@ -29,6 +29,7 @@ class FpgaTarget(HostTarget):
     is_emulated = True
     specialises = True
     overwrites_inputs = False
+    runs_custom_ops = False
 
     def __init__(self, simulator: str | None = None, stalls: float = 0.0, seed: int = 0) -> None:
         super().__init__()

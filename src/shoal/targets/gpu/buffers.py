@@ -79,6 +79,11 @@ class OwnedBuffer(DeviceBuffer):
             self._counted = tuple(events.open_logs), nbytes
             events.count_bytes(*self._counted)
 
+    def give_away(self) -> Memory:
+        """Its memory, which will not go back to the pool."""
+        self.size = 0
+        return self.memory
+
     # The default keeps it alive while the interpreter shuts down.
     def __del__(self, count: Any = events.count_bytes) -> None:
         if self.size:

@@ -2,6 +2,10 @@
 
 from typing import Any
 
+from shoal.graph.dtypes import DType
+from shoal.graph.node import Buffer, Shape
+from shoal.targets import native
+from shoal.targets.gpu.buffers import OwnedBuffer
 from shoal.targets.gpu.target import GpuTarget
 from shoal.targets.opencl.device import OpenclDevice, refuse_if_forked
 from shoal.targets.opencl.platforms import devices, numbered_device, pyopencl
@@ -22,6 +26,31 @@ class OpenclTarget(GpuTarget):
         """The `pyopencl.CommandQueue` that orders this target's work."""
         assert isinstance(self.device, OpenclDevice)
         return self.device.queue
+
+    def to_native(self, buffer: Buffer, shape: Shape, dtype: DType) -> Any:
+        from pyopencl.array import Array
+
+        assert isinstance(buffer, OwnedBuffer)
+        return Array(self.queue, shape, dtype, data=buffer.give_away())
+
+    def from_native(self, value: Any, shape: Shape, dtype: DType) -> Buffer:
+        from pyopencl.array import Array
+
+        if not isinstance(value, Array) or value.context != self.queue.context:
+            raise native.wrong_type(value, "a pyopencl.array.Array in the target's own context")
+        native.check_form(value.shape, value.dtype, shape, dtype)
+        if not value.flags.c_contiguous or not value.dtype.isnative:
+            raise native.MismatchError(ValueError, "is not contiguous in C order; copy it first")
+        copy = OwnedBuffer(self.pool, value.nbytes)
+        if value.queue is not None and value.queue != self.queue:
+            value.queue.finish()
+        if value.nbytes:
+            span = {"byte_count": value.nbytes, "src_offset": value.offset}
+            event = pyopencl().enqueue_copy(
+                self.queue, copy.memory, value.base_data, wait_for=value.events, **span
+            )
+            event.wait()  # its next write may come from another queue
+        return copy
 
 
 def _number_of(queue: Any, asked: int | None) -> int | None:
