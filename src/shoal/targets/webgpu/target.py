@@ -5,14 +5,14 @@ from typing import Any
 
 from shoal.graph.dtypes import DType
 from shoal.graph.node import Buffer, Shape
-from shoal.targets import events
+from shoal.targets import events, native
 from shoal.targets.gpu.buffers import DeviceBuffer, OwnedBuffer
 from shoal.targets.gpu.target import GpuTarget
 from shoal.targets.webgpu.adapters import adapters, numbered_device, wgpu
 from shoal.targets.webgpu.device import WebgpuDevice
 from shoal.targets.webgpu.memory import WORD, round_up
 from shoal.targets.webgpu.queue import refuse_if_forked
-from shoal.targets.webgpu.sharing import copy_words
+from shoal.targets.webgpu.sharing import check_resource, copy_words
 
 
 class WebgpuTarget(GpuTarget):
@@ -36,6 +36,26 @@ class WebgpuTarget(GpuTarget):
     def wgpu_device(self) -> Any:
         """The `wgpu.GPUDevice` whose queue orders this target's work."""
         return self.device.queue.device
+
+    def to_native(self, buffer: Buffer, shape: Shape, dtype: DType) -> Any:
+        """wgpu's buffers do not say what they hold or where they are, so these are told."""
+        assert isinstance(buffer, OwnedBuffer)
+        given = buffer.give_away().buffer
+        given.shape, given.dtype, given.device = shape, dtype, self.wgpu_device
+        return given
+
+    def from_native(self, value: Any, shape: Shape, dtype: DType) -> Buffer:
+        try:
+            check_resource("is of no use", value, "Buffer", self.device.queue, "COPY_SRC")
+        except (TypeError, ValueError) as error:
+            raise native.MismatchError(type(error), str(error)) from None
+        nbytes = round_up(math.prod(shape) * dtype.itemsize, WORD)
+        if value.size < nbytes:
+            text = f"has {value.size} bytes, but the shape rule says {dtype} of shape {shape}"
+            raise native.MismatchError(ValueError, f"{text}, which takes {nbytes}")
+        copy = OwnedBuffer(self.pool, nbytes)
+        copy_words(self.device.queue, value, 0, copy.memory, nbytes)
+        return copy
 
     def copy_in(self, buffer: Buffer, shape: Shape, dtype: DType) -> Buffer:
         """Within one wgpu device, nothing passes through the host."""
