@@ -71,7 +71,9 @@ def test_arrays_stay_on_the_device_and_may_be_kept(name, function, oracle, spoil
 def test_transforms_on_a_device():
     op, x = operation("webgpu", square_in_wgsl), sh.asarray(DATA, device="webgpu")
     np.testing.assert_array_equal(sh.vmap(op)(x), DATA**2)
-    np.testing.assert_array_equal(sh.fori_loop(0, 2, lambda i, x: op(x + 1), x), ((DATA + 1) ** 2 + 1) ** 2)
+    np.testing.assert_array_equal(
+        sh.fori_loop(0, 2, lambda i, x: op(x + 1), x), ((DATA + 1) ** 2 + 1) ** 2
+    )
 
 
 @pytest.mark.parametrize(
@@ -82,8 +84,18 @@ def test_transforms_on_a_device():
         ("opencl", lambda x: x[::-1], ValueError, "is not contiguous"),
         ("webgpu", lambda x: DATA, TypeError, "expected a wgpu.GPUBuffer"),
         ("webgpu", lambda x: sh.asarray(DATA, device="cpu"), ValueError, "is on cpu"),
-        ("webgpu", lambda x: x.device.create_buffer(size=8, usage="COPY_SRC"), ValueError, "8 bytes"),
-        ("webgpu", lambda x: x.device.create_buffer(size=32, usage="STORAGE"), ValueError, "COPY_SRC"),
+        (
+            "webgpu",
+            lambda x: x.device.create_buffer(size=8, usage="COPY_SRC"),
+            ValueError,
+            "8 bytes",
+        ),
+        (
+            "webgpu",
+            lambda x: x.device.create_buffer(size=32, usage="STORAGE"),
+            ValueError,
+            "COPY_SRC",
+        ),
     ],
 )
 def test_results_are_checked(name, function, error, message):

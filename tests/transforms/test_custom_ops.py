@@ -52,7 +52,9 @@ def test_is_lazy_and_runs_once_for_all_its_results(ranked, calls, target):
     assert (values.shape, values.dtype, order.dtype) == ((3, 4), sh.float32, sh.int64)
     assert not calls
     np.testing.assert_array_equal(values + values[::-1], 2 * (s := np.sort(DATA, 0)) + 2 * s[::-1])
-    np.testing.assert_array_equal(sh.evaluate(order, target="reference"), DATA.argsort(0, stable=True))
+    np.testing.assert_array_equal(
+        sh.evaluate(order, target="reference"), DATA.argsort(0, stable=True)
+    )
     np.testing.assert_array_equal(order + 1, DATA.argsort(0, stable=True) + 1)
     assert len(calls) == 1
 
@@ -329,7 +331,7 @@ def test_export_and_fpga_refuse(tmp_path):
     op, x = operation(np.negative, target="host"), sh.parameter((3, 4), sh.float32)
     for output in (op(x), sh.vmap(op)(x), x + op(DATA)):
         for name in ("cpu", "fpga"):
-            with pytest.raises(sh.UnsupportedError, match="export: .* custom operation mine"):
+            with pytest.raises(sh.UnsupportedError, match=r"export: .* custom operation mine"):
                 sh.compile([x], output, target=name).export(tmp_path)
     with pytest.raises(sh.UnsupportedError, match="mine: the fpga target cannot run"):
         sh.evaluate(op(DATA), target="fpga")

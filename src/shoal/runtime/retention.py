@@ -28,7 +28,8 @@ def held_nodes(capture: Capture) -> set[Node]:
     counts = list(map(sys.getrefcount, capture.positions))
     capture.positions.popitem()
     unheld = counts.pop()
-    inside = Counter([arg for node in capture.positions for arg in node.args] + capture.inputs)
+    args = [arg for node in capture.positions for arg in node.args]
+    inside = Counter(args + capture.inputs + capture.results)
     return {n for n, count in zip(capture.positions, counts) if count - inside[n] > unheld}
 
 

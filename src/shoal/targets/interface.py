@@ -156,7 +156,7 @@ class Target(ABC):
         return buffer.to_host(shape, dtype)
 
     def from_native(self, value: Any, shape: Shape, dtype: DType) -> Buffer:
-        """A custom operation's result, checked. It is a copy, or else says that it `is_borrowed`."""
+        """A custom operation's result, checked. It is a copy, unless it `is_borrowed`."""
         return self.upload(native.checked_on_host(value, shape, dtype), borrow=True)
 
     def native_calls(self) -> AbstractContextManager[Any]:

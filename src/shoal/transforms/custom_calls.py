@@ -89,7 +89,9 @@ class RecordedCall(CustomCall):
             if name in self.implementations:
                 return self.implementations[name], target
         if HOST in self.implementations:
-            return self.implementations[HOST], registry.target("cpu") if target.is_remote else target
+            return self.implementations[HOST], registry.target(
+                "cpu"
+            ) if target.is_remote else target
         raise self._unsupported(
             f"there is no implementation for the {target.name} target (it has "
             f"{', '.join(map(repr, self.implementations)) or 'none'}); add one with "

@@ -155,4 +155,6 @@ def custom_op(shape_rule: Callable[..., Any] | None = None, /, *, name: str | No
     """
     if not isinstance(name, str | None):
         raise TypeError(f"custom_op: name must be a string, not {name!r}")
-    return functools.partial(CustomOp, name=name) if shape_rule is None else CustomOp(shape_rule, name)
+    return (
+        functools.partial(CustomOp, name=name) if shape_rule is None else CustomOp(shape_rule, name)
+    )
