@@ -13,6 +13,10 @@ from shoal.targets.gpu.device import Memory
 from shoal.targets.gpu.pool import DevicePool
 from shoal.targets.host.memory import copy_of, empty
 
+# By the id of its buffer. Were it held only by a buffer in a cycle, the collector would finalize the
+# two together, and the pool would be given memory that its API had freed.
+_in_use: dict[int, Memory] = {}
+
 
 class DeviceBuffer(Buffer):
     __slots__ = ("memory", "pool")
@@ -75,6 +79,7 @@ class OwnedBuffer(DeviceBuffer):
         size = size or pool.block_size(nbytes)
         self.pool, self.memory = pool, pool.take(size)
         self.size = size
+        _in_use[id(self)] = self.memory
         if events.open_logs:
             self._counted = tuple(events.open_logs), nbytes
             events.count_bytes(*self._counted)
@@ -84,8 +89,9 @@ class OwnedBuffer(DeviceBuffer):
         self.size = 0
         return self.memory
 
-    # The default keeps it alive while the interpreter shuts down.
-    def __del__(self, count: Any = events.count_bytes) -> None:
+    # The defaults keep them alive while the interpreter shuts down.
+    def __del__(self, count: Any = events.count_bytes, in_use: Any = _in_use) -> None:
+        in_use.pop(id(self), None)
         if self.size:
             self.pool.give(self.memory, self.size)
         if self._counted:
