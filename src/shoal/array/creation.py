@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from shoal.array import evaluation, foreign, operands, shaping
 from shoal.array.arguments import Device, ShapeLike, checked_shape
 from shoal.array.handle import Array, node_of, wrap
-from shoal.graph.dtypes import FLOAT64, DType
+from shoal.graph.dtypes import DType
 from shoal.graph.node import Node
 from shoal.targets.interface import Target
 from shoal.targets.registry import resolve
@@ -136,7 +136,7 @@ def zeros(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: Device = 
     >>> sh.zeros(2)
     Array([0., 0.], dtype=float64)
     """
-    return _filled("zeros", shape, 0, FLOAT64 if dtype is None else dtype, resolve(device))
+    return _floats("zeros", shape, 0, dtype, resolve(device))
 
 
 def ones(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
@@ -146,7 +146,7 @@ def ones(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: Device = N
     >>> sh.ones(2, sh.int8)
     Array([1, 1], dtype=int8)
     """
-    return _filled("ones", shape, 1, FLOAT64 if dtype is None else dtype, resolve(device))
+    return _floats("ones", shape, 1, dtype, resolve(device))
 
 
 def empty(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: Device = None) -> Array:
@@ -156,7 +156,7 @@ def empty(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: Device = 
     >>> sh.empty((2, 3)).shape
     (2, 3)
     """
-    return _filled("empty", shape, 0, FLOAT64 if dtype is None else dtype, resolve(device))
+    return _floats("empty", shape, 0, dtype, resolve(device))
 
 
 def full_like(
@@ -226,6 +226,12 @@ def empty_like(
     (2,)
     """
     return _filled_like("empty_like", x, 0, dtype, shape, device)
+
+
+def _floats(
+    name: str, shape: ShapeLike, value: int, dtype: DTypeLike | None, target: Target
+) -> Array:
+    return _filled(name, shape, value, target.default_dtype() if dtype is None else dtype, target)
 
 
 def _filled(

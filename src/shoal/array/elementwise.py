@@ -13,7 +13,7 @@ from shoal.array.outputs import Output
 from shoal.array.selection import deferring
 from shoal.array.views import Part, Reshape
 from shoal.graph import dtypes, layout
-from shoal.graph.elementwise import apply, as_node, cast
+from shoal.graph.elementwise import Weak, apply, as_node, cast
 from shoal.graph.node import Node
 from shoal.graph.ops import common_type
 
@@ -35,7 +35,18 @@ def where(condition: ArrayLike, x1: Any = None, x2: Any = None, /) -> Array | tu
         if x1 is not x2:
             raise ValueError("where: give both x1 and x2, or neither")
         return compaction.nonzero(condition)
+    if _is_weak(x1) and _is_weak(x2):
+        (_, *sides), target = operands.as_operands("where", (np.True_, x1, x2))
+        target = condition.device if isinstance(condition, Array) else target
+        if (dtype := target.default_dtype(usual := operands.promoted(sides))) is not usual:
+            x1 = wrap(operands.to_node("where", x1, target, dtype), target)
     return recording.apply("where", condition, x1, x2)
+
+
+def _is_weak(x: Any) -> bool:
+    if type(x) is Array or not isinstance(x, Array):
+        return type(x) in operands.PYTHON_SCALARS
+    return not x.ndim and isinstance(x._operand(), Weak)
 
 
 def fma(a: ArrayLike, b: ArrayLike, c: ArrayLike, /) -> Array:

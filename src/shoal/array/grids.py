@@ -12,7 +12,7 @@ from shoal.array.arguments import Device, checked_shape, integer
 from shoal.array.handle import Array, node_of, wrap
 from shoal.graph import layout
 from shoal.graph.constants import constant
-from shoal.graph.dtypes import FLOAT64, INT32, INT64, DType
+from shoal.graph.dtypes import INT32, INT64, DType
 from shoal.graph.elementwise import apply, cast
 from shoal.graph.node import Node, Shape, index
 from shoal.targets.registry import resolve
@@ -35,7 +35,8 @@ def arange(
     """
     given = (0, start, step) if stop is None else (start, stop, step)
     first, end, stride = numbers = [_number("arange", value) for value in given]
-    natural = np.result_type(INT64, *map(np.asarray, numbers))
+    target = resolve(device)
+    natural = target.default_dtype(np.result_type(INT64, *map(np.asarray, numbers)))
     wanted = operands.checked_dtype("arange", natural if dtype is None else dtype)
     if natural.kind == "c" or wanted.kind == "b":
         raise TypeError(f"arange: needs real numbers and a numeric dtype, not {given} and {wanted}")
@@ -49,7 +50,7 @@ def arange(
         (length,) = checked_shape("arange", max(int(is_below_one_step), math.ceil(steps)))
         # As in NumPy: the first two elements are rounded to the dtype, and set the step.
         leading = np.array([first, first + stride][:length], wanted)
-        return wrap(_progression(leading, length), resolve(device))
+        return wrap(_progression(leading, length), target)
 
 
 def _progression(leading: np.ndarray[Any, Any], length: int) -> Node:
@@ -120,7 +121,12 @@ def linspace(
         raise ValueError(f"linspace: num must not be negative, but is {count}")
     ends = _number("linspace", start), _number("linspace", stop)
     working = operands.checked_dtype("linspace", np.result_type(*ends, 1.0))
+    working = target.default_dtype(working)
     wanted = working if dtype is None else operands.checked_dtype("linspace", dtype)
+    if wanted.kind in "iu" and not target.has_float64:  # float32 would round to other integers
+        points, step = np.linspace(*ends, count, endpoint, True, wanted)
+        result = wrap(operands.upload(points, target), target)
+        return (result, step) if retstep else result
     node, intervals = _positions(count, working), count - 1 if endpoint else count
     with np.errstate(all="ignore"):  # NumPy's own sequence of roundings
         first, last = np.array(ends, working)
@@ -214,7 +220,8 @@ def eye(
     """
     rows, columns = checked_shape("eye", (n_rows, n_rows if n_cols is None else n_cols))
     mask = _compare_with_diagonal("equal", rows, columns, integer("eye", "k", k))
-    wanted = FLOAT64 if dtype is None else operands.checked_dtype("eye", dtype)
+    usual = resolve(device).default_dtype()
+    wanted = usual if dtype is None else operands.checked_dtype("eye", dtype)
     return wrap(cast(mask, wanted), resolve(device))
 
 

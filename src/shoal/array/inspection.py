@@ -32,10 +32,10 @@ class NamespaceInfo:
         return tuple(dict.fromkeys([*registry.targets(), self.default_device()]))
 
     def default_dtypes(self, *, device: Device = None) -> dict[str, DType]:
-        registry.resolve(device)  # only to refuse an unknown one: the defaults are NumPy's on all
+        target = registry.resolve(device)
         return {
-            "real floating": dtypes.FLOAT64,
-            "complex floating": dtypes.COMPLEX128,
+            "real floating": target.default_dtype(),
+            "complex floating": target.default_dtype(dtypes.COMPLEX128),
             "integral": dtypes.INT64,
             "indexing": dtypes.INT64,
         }

@@ -113,6 +113,9 @@ def to_node(name: str, value: Any, target: Target, dtype: DType | None = None) -
         node = foreign.imported(name, value, target, copy=True)
         return node if dtype is None else converted(node, dtype)
     host = to_host(name, value, dtype)
+    is_python = type(value) in PYTHON_SCALARS or isinstance(value, _NESTING)
+    if dtype is None and is_python and not target.has_float64:
+        host = oracles.cast(host, target.default_dtype(dtypes.canonical(host.dtype)))
     if host.ndim == 0:
         return constant(host.item(), dtypes.canonical(host.dtype))
     return upload(host, target)

@@ -99,8 +99,8 @@ def interp(
         )
     if "c" in (x.dtype.kind, xp.dtype.kind):
         raise TypeError(f"interp: x and xp must be real, not {x.dtype} and {xp.dtype}")
-    x, xp = x.astype(FLOAT64), xp.astype(FLOAT64)
-    fp = fp.astype(COMPLEX128 if fp.dtype.kind == "c" else FLOAT64)
+    x, xp = x.astype(target.default_dtype()), xp.astype(target.default_dtype())
+    fp = fp.astype(target.default_dtype(COMPLEX128 if fp.dtype.kind == "c" else FLOAT64))
     if period is not None:
         if left is not None or right is not None:
             raise ValueError("interp: with a period nothing lies outside; leave out left and right")
@@ -113,7 +113,7 @@ def interp(
         raise TypeError("interp: left and right must each be one number")
     if xp.size == 1:
         inside = fp[0]
-    elif fp.dtype is COMPLEX128:
+    elif fp.dtype.kind == "c":
         parts = [node_of(_between(x, xp, part)) for part in (fp.real, fp.imag)]
         inside = wrap(apply("complex", parts), target)
     else:

@@ -8,7 +8,6 @@ from shoal.array.boundaries import roll
 from shoal.array.elementwise import where
 from shoal.array.grids import arange
 from shoal.array.handle import Array
-from shoal.graph.dtypes import FLOAT64
 from shoal.targets.registry import resolve
 
 
@@ -60,10 +59,11 @@ def _frequencies(name: str, n: int, d: ArrayLike, dtype: DTypeLike | None, devic
     n = integer(name, "n", n)
     if n < 1:
         raise ValueError(f"{name}: n must be at least 1, not {n}")
-    wanted = FLOAT64 if dtype is None else operands.checked_dtype(name, dtype)
+    target = operands.shared_target(name, [d]) if device is None else resolve(device)
+    wanted = target.default_dtype() if dtype is None else operands.checked_dtype(name, dtype)
     if wanted.kind != "f":
         raise ValueError(f"{name}: dtype must be float32 or float64, not {wanted}")
-    with operands.shared_target(name, [d]) if device is None else resolve(device):
+    with target:
         spacing = operands.as_array(name, d)
         cycles = arange(n // 2 + 1 if name == "rfftfreq" else n)
     if name == "fftfreq":

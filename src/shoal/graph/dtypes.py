@@ -44,6 +44,15 @@ def of_kind(kind: str, itemsize: int) -> DType:
     return _BY_LAYOUT[kind, itemsize]
 
 
+def is_double(dtype: DType) -> bool:
+    return dtype.char in "dD"
+
+
+def single(dtype: DType) -> DType:
+    """float32 for float64, complex64 for complex128, and any other dtype as it is."""
+    return of_kind(dtype.kind, dtype.itemsize // 2) if is_double(dtype) else dtype
+
+
 def component(dtype: DType) -> DType:
     """The dtype of a complex number's parts; any other dtype is its own component."""
     return of_kind("f", dtype.itemsize // 2) if dtype.kind == "c" else dtype

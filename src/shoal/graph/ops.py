@@ -31,6 +31,8 @@ class UserOperation:
     cost: int
     # From a target's kinds and its way to compute, to the IR function and each result's parts.
     compile: Callable[..., tuple[Any, list[slice]]] = field(compare=False, repr=False)
+    is_weak: bool = False  # its result is a Python number
+    float64_at: str | None = None  # its first line that has float64, other than a Python float
 
 
 @dataclass(frozen=True, eq=False)

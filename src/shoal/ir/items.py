@@ -38,6 +38,7 @@ class ItemProgram:
     function: Function
     rank: int
     tile: Shape | None = None
+    float64_at: str | None = None  # the first line that has float64, other than a Python float
 
     @property
     def position_count(self) -> int:

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from shoal.errors import UnsupportedError
 from shoal.graph import dtypes
 from shoal.graph.node import Buffer, Shape
 from shoal.kernels import regions
@@ -34,11 +35,14 @@ class Mirror:
         self.unit = dtypes.component(dtypes.canonical(host.dtype)).itemsize  # in bytes
         self.states: int | NDArray[np.uint8] = HOST_IS_NEWER
         self.changes = 0  # of the states
+        self.is_reinterpreted = False  # between float64 and a dtype that is not made of it
         self.device: Target | None = None
         self.buffer: Buffer | None = None
         self.last_target: Target | None = None  # that of the last launch
 
     def move_to(self, device: Target) -> None:
+        if self.is_reinterpreted:
+            _refuse_if_demoting(device)
         whole = Section(self, self.host, self.layout)
         whole.synchronize()
         self.buffer, self.device = device.allocate(self.host.nbytes), device
@@ -65,6 +69,9 @@ class Section:
     def changed(self, change: Callable[[NDArray[Any]], NDArray[Any]]) -> Section:
         section = Section(self.mirror, change(self.host), change(self._layout))
         with lock:
+            if dtypes.is_double(section.host.dtype) != dtypes.is_double(self.host.dtype):
+                _refuse_if_demoting(self.mirror.device)
+                self.mirror.is_reinterpreted = True
             self.mirror.refine(dtypes.component(dtypes.canonical(section.host.dtype)).itemsize)
         return section
 
@@ -180,7 +187,9 @@ class Section:
 
     def _units(self) -> NDArray[Any]:
         """The host's memory as unsigned integers, with a last axis for the units of an element."""
-        host, unit = self.host, np.dtype(f"u{self.mirror.unit}")
+        host, device = self.host, self.mirror.device
+        is_rounded = device and not device.has_float64 and dtypes.is_double(host.dtype)
+        unit = dtypes.FLOAT64 if is_rounded else np.dtype(f"u{self.mirror.unit}")
         return host[..., None].view(unit if host.dtype.isnative else unit.newbyteorder())
 
     def _region(self, box: tuple[slice, ...]) -> tuple[int, Shape]:
@@ -196,6 +205,14 @@ class Section:
     @functools.cached_property
     def _byte_offset(self) -> int:
         return self._layout.ctypes.data - self.mirror.layout.ctypes.data
+
+
+def _refuse_if_demoting(device: Target | None) -> None:
+    if device and not device.has_float64:
+        raise UnsupportedError(
+            f"reinterpret: the {device.name} target holds float64 as float32, so a view's bytes "
+            "cannot be seen both as float64 and as another dtype; make a view of each"
+        )
 
 
 class _Owner:

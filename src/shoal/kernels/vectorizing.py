@@ -13,7 +13,7 @@ import numpy as np
 from shoal.array import operands
 from shoal.array.handle import Array, wrap
 from shoal.graph import layout
-from shoal.graph.elementwise import as_node, op_table, type_of
+from shoal.graph.elementwise import as_node, cast, op_table, type_of
 from shoal.graph.node import CONSTANT, MAP, Node
 from shoal.graph.ops import OPS, Op, OperandType, UserOperation, common_type
 from shoal.ir.operations import apply
@@ -36,7 +36,7 @@ class _Definition:
     ) -> None:
         self.captures, self._function = Captures(), function
         self._types, self._is_fast = types, is_fast
-        code, self._returned = compile_scalar(
+        code, self._returned, float64_at = compile_scalar(
             function, types, ("cpu",), apply, is_fast, self.captures
         )
         self._compiled: dict[tuple[str, ...], Function] = {("cpu",): code}
@@ -54,16 +54,18 @@ class _Definition:
                 lambda *_: (),
                 cost,
                 is_fast,
-                definition=UserOperation(name, digest, number, cost, self._compile),
+                definition=UserOperation(
+                    name, digest, number, cost, self._compile, isinstance(type_, type), float64_at
+                ),
             )
-            for number in range(len(self.dtypes))
+            for number, type_ in enumerate(self._returned)
         ]
 
     def _compile(
         self, kinds: tuple[str, ...], compute: Callable[..., Any]
     ) -> tuple[Function, list[slice]]:
         if kinds not in self._compiled:
-            code, returned = compile_scalar(
+            code, returned, _ = compile_scalar(
                 self._function, self._types, kinds, compute, self._is_fast, self.captures
             )
             if [common_type(type_) for type_ in returned] != self.dtypes:
@@ -113,11 +115,12 @@ def record(function: VectorizedFunction, *args: Any) -> Array | tuple[Array, ...
         ]
     shape = layout.broadcast_shapes(function.__name__, *(node.shape for node in nodes))
     spread = tuple(layout.broadcast(node, shape) if node.shape else node for node in nodes)
-    arrays = tuple(
-        wrap(Node(MAP, op, spread, shape, dtype), target, is_scalar=True)
-        for op, dtype in zip(definition.ops, definition.dtypes)
-    )
-    return arrays if arrays[1:] else arrays[0]
+    arrays = []
+    for op, dtype in zip(definition.ops, definition.dtypes):
+        shown = target.default_dtype(dtype) if op.definition and op.definition.is_weak else dtype
+        node = cast(Node(MAP, op, spread, shape, dtype), shown)
+        arrays.append(wrap(node, target, is_scalar=True))
+    return tuple(arrays) if arrays[1:] else arrays[0]
 
 
 def _definition(

@@ -95,7 +95,7 @@ def lstsq(
     a, columns = a.astype(result_type(a, b)), b if b.ndim > 1 else b[:, None]
     batch = shared_batch("lstsq", a.shape, columns.shape, core_rank=2)
     u, s, vh = svd(a, full_matrices=False)
-    is_kept = _is_significant(s, a, finfo(a).eps if rcond is not None and rcond < 0 else rcond)
+    is_kept = _is_significant(s, a, _epsilon(a) if rcond is not None and rcond < 0 else rcond)
     x = adjoint(vh) @ ((is_kept / where(is_kept, s, 1))[..., None] * (adjoint(u) @ columns))
     rank = reductions.count_nonzero(is_kept, -1).astype(INT32)
     residuals = zeros((*batch, 0), s.dtype, device=a._target)
@@ -116,9 +116,13 @@ def lstsq(
 
 def _is_significant(values: Array, x: Array, rtol: ArrayLike | None) -> Array:
     if rtol is None:
-        rtol = max(x.shape[-2:]) * finfo(x).eps
+        rtol = max(x.shape[-2:]) * _epsilon(x)
     largest = reductions.max(values, -1, keepdims=True) if values.shape[-1] else values
     return values > largest * _per_matrix(rtol, x)
+
+
+def _epsilon(x: Array) -> float:
+    return finfo(x._target.precision(x.dtype)).eps
 
 
 def _per_matrix(tolerance: ArrayLike, x: Array) -> Array:

@@ -138,7 +138,12 @@ def fitted(cval: Any, mode: str, x: Array) -> Any:
     """`cval` in the dtype of `x`, which is how SciPy takes it under a footprint."""
     if holds(x.dtype, mode, cval):
         return cval
-    return converted(sh.asarray(cval, dtype=sh.float64, device=x.device), x.dtype)
+    return converted(sh.asarray(cval, dtype=wide_float(x), device=x.device), x.dtype)
+
+
+def wide_float(x: Array) -> DType:
+    """float64. A device without it uses float32, for any dtype whose values that holds."""
+    return x.device.default_dtype() if np.can_cast(x.dtype, sh.float32) else np.dtype(sh.float64)
 
 
 def value_range(dtype: DType) -> tuple[int, int]:

@@ -48,7 +48,7 @@ def map_coordinates(
         )
     if any(plane.dtype.kind == "c" for plane in planes):
         raise TypeError(f"{name}: coordinates cannot be complex; pass [z.imag, z.real]")
-    points = {axis: plane.astype(sh.float64) for axis, plane in enumerate(planes)}
+    points = {axis: plane.astype(x.device.default_dtype()) for axis, plane in enumerate(planes)}
     return delivered(name, sampler.at_points(x, points, shapes[0]), output)
 
 
@@ -92,7 +92,7 @@ def affine_transform(
                 f"{name}: a matrix of shape {linear.shape} cannot map an output of shape {shape} "
                 f"to an input of shape {x.shape}; give it shape {(rank, len(shape))}"
             )
-        grid = sh.indices(shape, dtype=sh.float64, sparse=True)
+        grid = sh.indices(shape, dtype=x.device.default_dtype(), sparse=True)
         points = {axis: _affine(linear[axis], grid, offsets[axis]) for axis in range(rank)}
     return delivered(name, sampler.at_points(x, points, shape), output)
 
@@ -185,7 +185,9 @@ def rotate(
     offsets = (old - 1) / 2 - turn @ ((new - 1) / 2)
     shape = [int(new[plane.index(k)]) if k in plane else n for k, n in enumerate(x.shape)]
     with x.device:
-        grid = [sh.indices(shape, dtype=sh.float64, sparse=True)[axis] for axis in plane]
+        grid = [
+            sh.indices(shape, dtype=x.device.default_dtype(), sparse=True)[axis] for axis in plane
+        ]
     points = {axis: _affine(turn[k], grid, offsets[k]) for k, axis in enumerate(plane)}
     return delivered("rotate", sampler.at_points(x, points, shape), output)
 
@@ -193,7 +195,8 @@ def rotate(
 def numbers(name: str, what: str, value: Any) -> Any:
     """A small argument as float64: on the host, unless it is traced."""
     if any(node_of(part).is_traced for part in operands.arrays_within(value)):
-        return operands.as_array(name, value).astype(sh.float64)
+        x = operands.as_array(name, value)
+        return x.astype(x.device.default_dtype())
     host = np.asarray(value)
     if host.dtype.kind not in "biuf":
         raise TypeError(f"{name}: {what} must hold real numbers, not {value!r}")
@@ -223,7 +226,7 @@ def _affine(row: Any, grid: Iterable[Array], offset: Any) -> Array:
 
 
 def _scaled_line(length: int, scale: Any, offset: Any) -> Array:
-    steps = sh.arange(length, dtype=sh.float64)
+    steps = sh.arange(float(length))
     if isinstance(scale, Array) or scale == 0:
         line: Array = steps * scale + offset
     else:
@@ -234,7 +237,7 @@ def _scaled_line(length: int, scale: Any, offset: Any) -> Array:
 def _zoomed_line(old: int, new: int, grid_mode: bool) -> Array | None:
     if old == new:
         return None
-    steps = sh.arange(new, dtype=sh.float64)
+    steps = sh.arange(float(new))
     if grid_mode:
         return (steps + 0.5) * (old / max(new, 1)) - 0.5
     return steps * ((old - 1) / max(new - 1, 1))

@@ -21,6 +21,7 @@ from shoal.ndimage.filtering import (
     holds,
     part,
     value_range,
+    wide_float,
     window_shape,
 )
 from shoal.signal import correlation
@@ -35,14 +36,15 @@ def sum_dtype(x: Array, dtype: DType, weights: Table, mode: str, cval: Any) -> D
     """What to add up weighted elements of `x` in, for a result of `dtype`."""
     if dtype.kind in "fc":
         is_complex = "c" in (x.dtype.kind, weights.dtype.kind)
-        return np.result_type(x.dtype, dtype if is_complex else np.finfo(dtype).dtype)
+        work = np.result_type(x.dtype, dtype if is_complex else np.finfo(dtype).dtype)
+        return x.device.default_dtype(work)
     is_integer = x.dtype.kind in "biu" and holds(x.dtype, mode, cval)
     if is_integer and isinstance(weights, np.ndarray) and (weights == np.trunc(weights)).all():
         largest = max(map(abs, value_range(x.dtype))) * max(2.0, float(abs(weights).sum()))
         for narrow in (sh.int16, sh.int32):
             if largest <= np.iinfo(narrow).max:
                 return np.dtype(narrow)
-    return np.dtype(sh.float64)
+    return wide_float(x)
 
 
 def correlated(x: Array, weights: Table, span: Span, mode: str, cval: Any, dtype: DType) -> Array:
@@ -116,7 +118,7 @@ def averaged(x: Array, span: Span, mode: str, cval: Any, dtype: DType) -> Array:
 
 
 def extreme(x: Array, span: Span, mode: str, cval: Any, dtype: DType, choose: Combine) -> Array:
-    x = x if holds(x.dtype, mode, cval) else x.astype(sh.float64)
+    x = x if holds(x.dtype, mode, cval) else x.astype(wide_float(x))
     runs = Runs(extended(x, [span], mode, cval), span.axis, choose)
     return converted(runs.of_length(span.size), dtype)
 

@@ -42,8 +42,11 @@ def center_of_mass(
         if not mass.ndim:
             raise ValueError(f"{name}: the input has no axes; pass an array and not a number")
         add = _adder(name, mass, labels, index)
-        mass = mass.astype(sh.result_type(mass.dtype, sh.float64))
-        total, positions = add(mass), sh.indices(mass.shape, dtype=sh.float64, sparse=True)
+        mass = mass.astype(mass.device.default_dtype(sh.result_type(mass.dtype, sh.float64)))
+        total, positions = (
+            add(mass),
+            sh.indices(mass.shape, dtype=mass.device.default_dtype(), sparse=True),
+        )
         centres = sh.stack([add(mass * position) / total for position in positions], axis=-1)
     rows: Any = centres if node_of(centres).is_traced else centres.tolist()
     return tuple(rows) if centres.ndim == 1 else [tuple(row) for row in rows]
@@ -68,8 +71,8 @@ def _adder(name: str, like: Array, labels: Any, index: Any) -> Callable[[Array],
     slots, wanted, count = _slots(sh.broadcast_to(regions, shape), index)
 
     def add(values: Array) -> Array:
-        sums = sh.zeros(count, dtype=sh.float64)
-        sh.add.at(sums, slots, values.astype(sh.float64))
+        sums = sh.zeros(count)
+        sh.add.at(sums, slots, values.astype(sums.dtype))
         return sums[wanted]
 
     return add

@@ -41,7 +41,7 @@ class Sampler:
         coordinates = {}
         for axis, line in enumerate(lines):
             if line is None and self._blurs(shape[axis]):
-                line = sh.arange(shape[axis], dtype=sh.float64, device=x.device)
+                line = sh.arange(float(shape[axis]), device=x.device)
             if line is not None:
                 coordinates[axis] = line.reshape(-1, *[1] * (x.ndim - 1 - axis))
         if not x.size or 0 in shape:

@@ -71,7 +71,7 @@ def checked_order(name: str, order: Any) -> int:
 
 
 def working_dtype(x: Array, result: DType) -> DType:
-    real = sh.float32 if result in (sh.float32, sh.complex64) else sh.float64
+    real = sh.float32 if result in (sh.float32, sh.complex64) else x.device.default_dtype()
     return np.result_type(real, sh.complex64 if x.dtype.kind == "c" else real)
 
 
@@ -104,8 +104,8 @@ def coefficients(x: Array, order: int, axis: int, mode: str) -> Array:
 def _filtered(name: str, x: Array, order: int, axes: list[int], output: Output, mode: str) -> Array:
     order = checked_order(name, order)
     pad_mode(name, mode)
-    if x.dtype.kind == "c" and output is np.float64:
-        output = np.complex128
+    if output is np.float64:
+        output = x.device.default_dtype(np.dtype(np.complex128 if x.dtype.kind == "c" else output))
     dtype = result_dtype(name, output, x.dtype)
     for axis in axes:
         x = coefficients(x.astype(working_dtype(x, dtype)), order, axis, mode)

@@ -58,13 +58,13 @@ class Generator(Source):
         return [self._over(*_streams_from(*self._streams[1].branch())) for _ in range(count)]
 
     def random(
-        self, size: ShapeLike | None = None, dtype: DTypeLike = np.float64, out: Any = None
+        self, size: ShapeLike | None = None, dtype: DTypeLike | None = None, out: Any = None
     ) -> Array:
         """Floats that are uniform in [0, 1)."""
         return self._standard("random", _UNIFORM, size, dtype, out)
 
     def standard_normal(
-        self, size: ShapeLike | None = None, dtype: DTypeLike = np.float64, out: Any = None
+        self, size: ShapeLike | None = None, dtype: DTypeLike | None = None, out: Any = None
     ) -> Array:
         """Normal floats, with mean 0 and standard deviation 1."""
         return self._standard("standard_normal", _NORMAL, size, dtype, out)
@@ -72,7 +72,7 @@ class Generator(Source):
     def standard_exponential(
         self,
         size: ShapeLike | None = None,
-        dtype: DTypeLike = np.float64,
+        dtype: DTypeLike | None = None,
         method: str = "zig",
         out: Any = None,
     ) -> Array:
@@ -87,10 +87,10 @@ class Generator(Source):
         high: ArrayLike = 1.0,
         size: ShapeLike | None = None,
         *,
-        dtype: DTypeLike = np.float64,
+        dtype: DTypeLike | None = None,
     ) -> Array:
         """Floats that are uniform in [low, high)."""
-        name, dtype = "uniform", float_dtype("uniform", dtype)
+        name, dtype = "uniform", float_dtype("uniform", dtype, low, high)
         start, stop = reals(name, "low", low, dtype), reals(name, "high", high, dtype)
         shape = shape_of_draw(name, size, start, stop)
         with np.errstate(all="ignore"):
@@ -100,7 +100,8 @@ class Generator(Source):
             raise OverflowError(f"{bounds}, so the range is not finite; give nearer bounds")
         width = required(width, width < 0, f"{bounds}, so high - low < 0; swap them")
         result = self._scaled(name, _UNIFORM, shape, dtype, width, start)
-        return sh.minimum(result, np.nextafter(stop, start))  # rounding could give `high`
+        exact = result.device.precision(dtype)  # whose rounding could give `high`
+        return sh.minimum(result, np.nextafter(stop.astype(exact), start.astype(exact)))
 
     def normal(
         self,
@@ -108,7 +109,7 @@ class Generator(Source):
         scale: ArrayLike = 1.0,
         size: ShapeLike | None = None,
         *,
-        dtype: DTypeLike = np.float64,
+        dtype: DTypeLike | None = None,
     ) -> Array:
         """Normal floats, with mean `loc` and standard deviation `scale`."""
         return self._normal("normal", loc, scale, size, dtype)
@@ -119,7 +120,7 @@ class Generator(Source):
         sigma: ArrayLike = 1.0,
         size: ShapeLike | None = None,
         *,
-        dtype: DTypeLike = np.float64,
+        dtype: DTypeLike | None = None,
     ) -> Array:
         """Floats whose logarithm is normal, with that mean and standard deviation."""
         return sh.exp(self._normal("lognormal", mean, sigma, size, dtype))
@@ -129,10 +130,10 @@ class Generator(Source):
         scale: ArrayLike = 1.0,
         size: ShapeLike | None = None,
         *,
-        dtype: DTypeLike = np.float64,
+        dtype: DTypeLike | None = None,
     ) -> Array:
         """Exponential floats, with mean `scale`."""
-        name, dtype = "exponential", float_dtype("exponential", dtype)
+        name, dtype = "exponential", float_dtype("exponential", dtype, scale)
         factor = _scale(name, scale, dtype)
         return self._scaled(name, _EXPONENTIAL, shape_of_draw(name, size, factor), dtype, factor)
 
@@ -196,7 +197,8 @@ class Generator(Source):
             )
 
     def _standard(self, name: str, kind: _Variates, size: Any, dtype: Any, out: Any) -> Array:
-        dtype, place = float_dtype(name, dtype), outputs.destination(name, out)
+        place = outputs.destination(name, out)
+        dtype = float_dtype(name, dtype, place)
         shape = shape_of_draw(name, size, place)
         if place is not None and (place.shape, place.dtype) != (shape, dtype):
             raise (ValueError if place.dtype == dtype else TypeError)(
@@ -208,7 +210,7 @@ class Generator(Source):
         return outputs.deliver(name, result, out)
 
     def _normal(self, name: str, loc: Any, scale: Any, size: Any, dtype: Any) -> Array:
-        dtype = float_dtype(name, dtype)
+        dtype = float_dtype(name, dtype, loc, scale)
         mean, factor = reals(name, "the mean", loc, dtype), _scale(name, scale, dtype)
         shape = shape_of_draw(name, size, mean, factor)
         return self._scaled(name, _NORMAL, shape, dtype, factor, mean)

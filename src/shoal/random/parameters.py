@@ -32,8 +32,10 @@ def shown(value: Any) -> str:
     return str(value)
 
 
-def float_dtype(name: str, dtype: Any) -> DType:
-    checked = operands.checked_dtype(name, FLOAT64 if dtype is None else dtype)
+def float_dtype(name: str, dtype: Any, *parameters: Any) -> DType:
+    if dtype is None:
+        return operands.shared_target(name, parameters).default_dtype()
+    checked = operands.checked_dtype(name, dtype)
     if checked is not FLOAT64 and checked is not FLOAT32:
         raise TypeError(f"{name}: cannot draw {checked}; give float32 or float64 as the dtype")
     return checked

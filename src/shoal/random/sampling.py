@@ -38,7 +38,7 @@ def chosen(
             "replacement; take fewer, or pass replace=True"
         )
     if p is not None:
-        p = sh.asarray(_probabilities(p, length, 0 if replace else count), device=target)
+        p = sh.asarray(_probabilities(p, length, 0 if replace else count, target), device=target)
     if replace or not count:
         if p is None or not count:
             with target:
@@ -47,7 +47,8 @@ def chosen(
         points = draw(stream, variates.up_to, shape, target, ends[-1] - 1)
         return sh.searchsorted(ends, points, side="right")
     if p is not None:  # the first to ring, of clocks whose rates are p
-        waits = draw(stream, variates.exponential64, (length,), target)
+        variate = variates.exponential32 if p.dtype is FLOAT32 else variates.exponential64
+        waits = draw(stream, variate, (length,), target)
         return sh.argsort(-p / waits)[:count].reshape(shape).copy()
     if length <= _MAX_ALWAYS_SORTED or count * _SMALL_SHARE > length:
         return order(stream, length, target)[:count].reshape(shape).copy()
@@ -55,10 +56,12 @@ def chosen(
     return draw(stream, variates.permuted, shape, target, most, half_bits).astype(INT64)
 
 
-def _probabilities(p: Any, length: int, least_possible: int) -> Any:
+def _probabilities(p: Any, length: int, least_possible: int, target: Target) -> Any:
     p = numbers("choice", p)
-    tolerance = math.sqrt(np.finfo(FLOAT32 if p.dtype == FLOAT32 else FLOAT64).eps)
-    p = reals("choice", "p", p, FLOAT64)
+    tolerance = math.sqrt(
+        np.finfo(FLOAT32 if p.dtype == FLOAT32 else target.precision(FLOAT64)).eps
+    )
+    p = reals("choice", "p", p, target.default_dtype())
     if p.shape != (length,):
         raise ValueError(
             f"choice: p has shape {p.shape}, and the population has {length} items; give one "

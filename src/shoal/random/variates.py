@@ -14,7 +14,8 @@ _FEISTEL_ROUNDS = 8
 @kernel
 def _fraction64(high: Any, low: Any) -> Any:
     """53 bits, in [0, 1). Vector units convert int32 much sooner than any wider type."""
-    return np.float64(np.int32(high >> 5)) * 2.0**-27 + np.float64(np.int32(low >> 6)) * 2.0**-53
+    x = np.float64(np.int32(high >> 5)) * 2.0**-27 + np.float64(np.int32(low >> 6)) * 2.0**-53
+    return x - (x == 1) * 2.0**-24  # only a device that computes this in float32 rounds up to 1
 
 
 @kernel

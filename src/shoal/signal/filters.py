@@ -96,7 +96,7 @@ def _arguments(
     if not arrays[0].ndim:
         raise ValueError(f"{name}: x is a single number; give an array with at least one axis")
     dtype = np.result_type(*[each.dtype for each in tables], *[each.dtype for each in arrays])
-    dtype = dtype if dtype.kind in "fc" else np.dtype(np.float64)
+    dtype = arrays[0].device.default_dtype(dtype if dtype.kind in "fc" else np.dtype(np.float64))
     signal, *delays = [each.astype(dtype) for each in arrays]
     return [each.astype(dtype) for each in tables], signal, delays[0] if delays else None
 

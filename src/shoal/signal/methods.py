@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 import shoal as sh
+from shoal.array import operands
 from shoal.array.handle import Array, node_of
 from shoal.signal import correlation, fourier
 from shoal.signal.correlation import Weights
@@ -44,6 +45,7 @@ def by_fft(a: Weights, b: Weights, target: Target, region: Region, axes: Sequenc
     x, y = sh.asarray(a, device=target), sh.asarray(b, device=target)
     if axes:
         dtype = np.result_type(*(v.dtype if v.dtype.kind in "fc" else sh.float64 for v in (x, y)))
+        dtype = target.default_dtype(dtype)
         x, y = [v.astype(dtype if v.dtype.kind == "c" else np.finfo(dtype).dtype) for v in (x, y)]
         signal, kernel = (y, x) if y.size > x.size else (x, y)
         if fourier.block_length(signal.shape, kernel.shape):
@@ -63,7 +65,10 @@ def quicker_method(a: Weights, b: Weights, region: Region) -> str:
     if not correlation.prefers_fft(padded, kernel):
         return "direct"
     is_float = np.result_type(a.dtype, b.dtype).kind in "fc"
-    return "fft" if is_float or _norm(a) * _norm(b) < _MAX_EXACT_NORMS else "direct"
+    is_precise = operands.shared_target("convolve", (a, b)).has_float64
+    return (
+        "fft" if is_float or (is_precise and _norm(a) * _norm(b) < _MAX_EXACT_NORMS) else "direct"
+    )
 
 
 def _norm(x: Weights) -> float:

@@ -15,6 +15,7 @@ import shoal as sh
 from shoal.array.arguments import Device
 from shoal.array.handle import Array
 from shoal.errors import UnsupportedError
+from shoal.targets.registry import resolve
 
 __all__ = [
     "bartlett",
@@ -247,4 +248,5 @@ def _sampled(name: str, length: int, sym: bool, device: Device, profile: _Profil
     if length <= 1:
         return sh.ones(int(length), device=device)
     centre = (length - bool(sym)) / 2
-    return sh.asarray(profile(np.abs(np.arange(length) - centre), centre), device=device)
+    samples, target = profile(np.abs(np.arange(length) - centre), centre), resolve(device)
+    return sh.asarray(samples, target.default_dtype(), device=target)

@@ -39,7 +39,7 @@ def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int =
         if x.dtype.kind not in "biu":
             raise TypeError(f"{name}: x must hold integers, not {x.dtype}; convert it with astype")
         if weights is not None:
-            weights = real_array(name, "the weights", weights).astype(FLOAT64)
+            weights = real_array(name, "the weights", weights).astype(x.device.default_dtype())
         x, given = samples(name, x, weights)
     if (length := integer(name, "minlength", minlength)) < 0:
         raise ValueError(f"{name}: minlength must not be negative, but is {length}")
@@ -94,7 +94,9 @@ def histogram(
     slots = materialize(where(is_inside, slots, count).astype(np.min_scalar_type(count)))
     totals = _tally(slots, count + 1, given)[:count]
     if density:
-        return totals / (edges[1:] - edges[:-1]).astype(FLOAT64) / totals.sum(), edges
+        wide = edges.device.default_dtype()
+        widths, whole = (edges[1:] - edges[:-1]).astype(wide), totals.sum().astype(wide)
+        return totals.astype(wide) / widths / whole, edges
     return totals.copy(), edges
 
 
@@ -143,7 +145,7 @@ def _tally(slots: Array, length: int, weights: Array | None) -> Array:
         amounts = layout.full(slots.shape, 1, INT64)
     else:
         wide = {"f": FLOAT64, "c": COMPLEX128}.get(weights.dtype.kind, INT64)
-        amounts = cast(node_of(weights), wide)
+        amounts = cast(node_of(weights), weights.device.default_dtype(wide))
     empty = layout.full((length,), 0, amounts.dtype)
     totals = indexed.scatter(empty, [cast(node_of(slots), INT64)], amounts, "add")
     return wrap(totals if weights is None else cast(totals, weights.dtype), slots._target)

@@ -98,7 +98,7 @@ def _variables(name: str, m: Any, y: Any, rowvar: bool, dtype: DTypeLike | None)
             "observations; give them equally many, or change rowvar"
         )
     if dtype is None:
-        dtype = common_type(FLOAT64, *[x.dtype for x in tables])
+        dtype = tables[0].device.default_dtype(common_type(FLOAT64, *[x.dtype for x in tables]))
     elif operands.checked_dtype(name, dtype).kind not in "fc":
         raise TypeError(f"{name}: dtype must be a float or complex type, not {dtype}")
     return concat([asarray(x, dtype=dtype) for x in tables])
@@ -112,7 +112,7 @@ def _covariance(x: Array, ddof: int) -> Array:
 def _weights(what: str, value: ArrayLike | None, x: Array) -> Array:
     if value is None:
         return asarray(1.0)
-    weights = real_array("cov", what, value).astype(FLOAT64)
+    weights = real_array("cov", what, value).astype(x.device.default_dtype())
     if weights.shape != x.shape[1:]:
         raise RuntimeError(
             f"cov: {what} has shape {weights.shape}; give one for each of {x.shape[1]} observations"

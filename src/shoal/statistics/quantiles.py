@@ -191,7 +191,7 @@ def _quantile(
 
 
 def _weight_rows(name: str, x: Array, axis: Axes, weights: ArrayLike) -> Array:
-    given = real_array(name, "the weights", weights).astype(FLOAT64)
+    given = real_array(name, "the weights", weights).astype(x.device.default_dtype())
     given = unless(given < 0, ValueError(f"{name}: the weights cannot be negative"), given)
     aligned = aligned_weights(node_of(given), reducing(name, x, axis, False, None), axis)
     return _as_rows(name, broadcast_to(wrap(aligned, x._target), x.shape), axis, False)[0]

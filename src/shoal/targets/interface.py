@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from shoal.errors import UnsupportedError
 from shoal.graph import dtypes
 from shoal.graph.capture import Graph
-from shoal.graph.dtypes import DType
+from shoal.graph.dtypes import FLOAT64, DType
 from shoal.graph.node import Buffer, Shape
 from shoal.graph.site import Site
 from shoal.targets import native
@@ -102,6 +102,7 @@ class Target(ABC):
     name: str
     description: str
     dtypes: tuple[DType, ...] = dtypes.ALL
+    has_float64 = True  # if not, any float64 that it accepts is computed in float32
     is_emulated = False
     accuracy = Accuracy()
     refuses: frozenset[str] = frozenset()  # operations, as `vocabulary.py` names them
@@ -134,6 +135,14 @@ class Target(ABC):
     @abstractmethod
     def upload(self, array: NDArray[Any], borrow: bool = False) -> Buffer:
         """A copy of `array` in native byte order. With `borrow`, its own memory if possible."""
+
+    def default_dtype(self, usual: DType = FLOAT64) -> DType:
+        """What takes the place of NumPy's choice, where the user has named no dtype."""
+        return usual if self.has_float64 or usual in self.dtypes else dtypes.single(usual)
+
+    def precision(self, dtype: DType) -> DType:
+        """The dtype in which `dtype` is computed."""
+        return dtype if self.has_float64 else dtypes.single(dtype)
 
     def allocate(self, nbytes: int) -> Buffer:
         """Memory with any contents, in which a remote target keeps a view."""

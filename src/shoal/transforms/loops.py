@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from shoal.array import operands
 from shoal.array.arguments import integer
 from shoal.array.handle import Array, assign, node_of, wrap
-from shoal.graph import layout
+from shoal.graph import dtypes, layout
 from shoal.graph.constants import constant, value_of
 from shoal.graph.dtypes import BOOL, INT64, DType
 from shoal.graph.elementwise import Weak, apply, cast, type_of
@@ -164,7 +164,8 @@ def _part(name: str, leaf: Any, target: Target) -> _Part:
         )
     is_weak = type(leaf) in (int, float, complex, TracedNumber)
     is_scalar = leaf._is_scalar if isinstance(leaf, Array) else not hasattr(leaf, "__len__")
-    return _Part(operands.to_node(name, leaf, target), is_scalar, is_weak)
+    dtype = dtypes.canonical(type(leaf)) if type(leaf) in (float, complex) else None
+    return _Part(operands.to_node(name, leaf, target, dtype), is_scalar, is_weak)
 
 
 def _settled(first: list[_Part], step: _Step) -> list[_Part]:

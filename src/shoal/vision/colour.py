@@ -188,7 +188,7 @@ def ycbcr2rgb(ycbcr: ArrayLike, *, channel_axis: int = -1) -> Array:
     [1.0, 1.0, 1.0]
     """
     ycbcr = real_image("ycbcr2rgb", ycbcr)
-    floats = ycbcr if ycbcr.dtype.kind == "f" else ycbcr.astype(sh.float64)
+    floats = ycbcr if ycbcr.dtype.kind == "f" else ycbcr.astype(ycbcr.device.default_dtype())
     planes = _planes("ycbcr2rgb", floats, channel_axis)
     centred = [plane - black for plane, black in zip(planes, _YCBCR_BLACK)]
     return sh.stack(_mixed(np.linalg.inv(_YCBCR), centred), axis=channel_axis)

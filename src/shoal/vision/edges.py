@@ -120,7 +120,7 @@ def _blurred(x: Array, valid: Array | None, sigma: float, mode: str, cval: float
 
     def blur(values: Array) -> Array:
         for axis, width in enumerate(sigmas):
-            wide = values.astype(sh.float64)
+            wide = values.astype(x.device.default_dtype())
             values = ndimage.gaussian_filter(wide, width, 0, x.dtype, mode, cval, axes=axis)
         return values
 
@@ -133,7 +133,9 @@ def _blurred(x: Array, valid: Array | None, sigma: float, mode: str, cval: float
 
 def _slope(x: Array, axis: int) -> Array:
     difference = sh.shift(x, -1, axis) - sh.shift(x, 1, axis)
-    return ndimage.correlate1d(difference.astype(sh.float64), [1, 2, 1], 1 - axis, x.dtype)
+    return ndimage.correlate1d(
+        difference.astype(x.device.default_dtype()), [1, 2, 1], 1 - axis, x.dtype
+    )
 
 
 def _is_ridge(strength: Array, down: Array, across: Array) -> Array:
@@ -148,7 +150,7 @@ def _is_ridge(strength: Array, down: Array, across: Array) -> Array:
 
         straight = sh.where(is_steep, sh.where(is_diagonal, at(1, 0), at(-1, 0)), at(0, 1))
         slanted = sh.where(is_diagonal, at(1, 1), at(-1, 1))
-        return slanted * lean + straight * (1 - lean.astype(sh.float64))
+        return slanted * lean + straight * (1 - lean.astype(lean.device.default_dtype()))
 
     return (beside(1) <= strength) & (beside(-1) <= strength)
 

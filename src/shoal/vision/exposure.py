@@ -28,7 +28,8 @@ def equalize_hist(image: ArrayLike, nbins: int = 256, mask: ArrayLike | None = N
     running = sh.cumsum(counts)
     if mask is not None and x.dtype.kind in "iu":  # darker pixels join the darkest that is counted
         running = sh.maximum(running, counts[sh.argmax(counts > 0)])
-    shares = (running / running[-1]).astype(x.dtype if x.dtype.kind == "f" else sh.float64)
+    running = running.astype(x.device.default_dtype())
+    shares = (running / running[-1]).astype(x.dtype if x.dtype.kind == "f" else running.dtype)
     last = len(centres) - 1
     if x.dtype.kind in "iu" or not last:
         return shares[sh.clip(x.astype(sh.int64) - centres[0].astype(sh.int64), 0, last)]
@@ -79,7 +80,9 @@ def _histogram(name: str, x: Array, nbins: int) -> tuple[Array, Array]:
             )
         centres = sh.arange(brightest - darkest + 1, device=x.device) + darkest
         return sh.bincount(sh.ravel(x).astype(sh.int64) - darkest, minlength=len(centres)), centres
-    counts, edges = sh.histogram(x.astype(sh.float64) if x.dtype == sh.bool else x, nbins)
+    counts, edges = sh.histogram(
+        x.astype(x.device.default_dtype()) if x.dtype == sh.bool else x, nbins
+    )
     return counts, sh.materialize((edges[:-1] + edges[1:]) / 2)
 
 
@@ -98,8 +101,9 @@ def _given_histogram(name: str, hist: Any) -> tuple[Array, Array]:
 
 def _best_split(counts: Array, centres: Array) -> Array:
     """The centre of the last bin of the darker class, when the classes differ most."""
-    weights = counts.astype(sh.float64)
-    dark, dark_sum = sh.cumsum(weights), sh.cumsum(weights * centres)
+    wide = counts.device.default_dtype()
+    weights, levels = counts.astype(wide), centres.astype(wide)
+    dark, dark_sum = sh.cumsum(weights), sh.cumsum(weights * levels)
     bright, bright_sum = dark[-1] - dark, dark_sum[-1] - dark_sum
     variance = dark * bright * sh.square(dark_sum / dark - bright_sum / bright)
     # An empty bin splits as the one before it does, and must not win by rounding.

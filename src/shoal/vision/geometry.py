@@ -15,6 +15,7 @@ from shoal.array.arguments import integer, one_axis
 from shoal.array.handle import Array
 from shoal.ndimage.interpolation import numbers
 from shoal.ndimage.resampling import Sampler
+from shoal.targets.registry import resolve
 from shoal.vision.ranges import img_as_float, real_image
 
 _SCIPY_MODES = {
@@ -197,7 +198,7 @@ def _checked(
     if order and is_bool:
         raise ValueError(f"{name}: bools cannot be interpolated; pass order=0, or convert them")
     if order and x.dtype.kind != "f":
-        x = x.astype(sh.float64) if preserve_range else img_as_float(x)
+        x = x.astype(x.device.default_dtype()) if preserve_range else img_as_float(x)
     cval = cval if isinstance(cval, Array) else float(cval)
     return x, Sampler(order, _SCIPY_MODES[mode], cval, True, x.dtype)
 
@@ -232,7 +233,7 @@ def _planar_shape(x: Array, shape: tuple[int, ...]) -> tuple[int, ...]:
 
 def _called(function: Any, arguments: dict[str, Any], shape: tuple[int, ...]) -> dict[int, Array]:
     pairs = np.indices(shape[1::-1], float).reshape(2, -1).T
-    mapped = operands.as_array("warp", function(pairs, **arguments)).astype(sh.float64)
+    mapped = sh.asarray(function(pairs, **arguments), dtype=resolve(None).default_dtype())
     if mapped.shape != pairs.shape:
         raise ValueError(f"warp: inverse_map must return shape {pairs.shape}, not {mapped.shape}")
     planes = mapped.reshape(shape[1], shape[0], 2, *[1] * (len(shape) - 2)).swapaxes(0, 1)
@@ -240,7 +241,7 @@ def _called(function: Any, arguments: dict[str, Any], shape: tuple[int, ...]) ->
 
 
 def _projected(x: Array, matrix: Any, shape: tuple[int, ...], sampler: Sampler) -> Array:
-    dtype = np.dtype(sh.float64)
+    dtype = x.device.default_dtype()
     if sampler.order in (1, 3):  # for these scikit-image has its own weights, and not SciPy's
         dtype = x.dtype
         sampler = dataclasses.replace(sampler, prefilter=False, is_convolution=True)

@@ -16,7 +16,7 @@ def integral_image(image: ArrayLike, *, dtype: DTypeLike | None = None) -> Array
     """
     sums = operands.as_array("integral_image", image)
     if dtype is None and sums.dtype.kind in "fc":
-        dtype = sh.result_type(sums.dtype, sh.float64)
+        dtype = sums.device.default_dtype(sh.result_type(sums.dtype, sh.float64))
     for axis in range(sums.ndim):
         sums = sh.cumsum(sums, axis=axis, dtype=dtype)
     return sums

@@ -38,7 +38,7 @@ def nearest_neighbors(
     name = "nearest_neighbors"
     a, b = _descriptors(name, query, train)
     is_single = sh.result_type(a, b) == sh.float32
-    return _nearest(name, a, b, k, metric, sh.float32 if is_single else sh.float64)
+    return _nearest(name, a, b, k, metric, sh.float32 if is_single else a.device.default_dtype())
 
 
 def hamming_matcher(query: ArrayLike, train: ArrayLike, k: int = 1) -> tuple[Array, Array]:
@@ -90,11 +90,11 @@ def match_descriptors(
     elif metric is None:
         metric = "hamming" if a.dtype == sh.bool else "euclidean"
     k = 2 if max_ratio < 1 and len(b) > 1 else 1
-    indices, distances = _nearest(name, a, b, k, metric, sh.float64)
+    indices, distances = _nearest(name, a, b, k, metric, a.device.default_dtype())
     rows, partners, best = sh.arange(len(a), device=a.device), indices[:, 0], distances[:, 0]
     stays = sh.ones_like(rows, dtype=sh.bool)
     if cross_check and len(a):
-        stays = _nearest(name, b, a, 1, metric, sh.float64)[0][partners, 0] == rows
+        stays = _nearest(name, b, a, 1, metric, a.device.default_dtype())[0][partners, 0] == rows
     if max_distance < math.inf:
         stays = stays & (best < max_distance)
     if max_ratio < 1:

@@ -17,7 +17,8 @@ def img_as_float(image: ArrayLike, force_copy: bool = False) -> Array:
     Array([0. , 0.2, 1. ], dtype=float64)
     """
     image = real_image("img_as_float", image)
-    return _as_float(image, image.dtype if image.dtype.kind == "f" else sh.float64, force_copy)
+    dtype = image.dtype if image.dtype.kind == "f" else image.device.default_dtype()
+    return _as_float(image, dtype, force_copy)
 
 
 def img_as_float32(image: ArrayLike, force_copy: bool = False) -> Array:
@@ -67,7 +68,7 @@ def real_image(name: str, image: ArrayLike) -> Array:
 def _as_float(image: Array, dtype: DTypeLike, force_copy: bool) -> Array:
     if image.dtype.kind in "bf":
         return image.astype(dtype, copy=force_copy)
-    wide = sh.float64 if image.dtype.itemsize > 4 else dtype
+    wide = image.device.default_dtype() if image.dtype.itemsize > 4 else dtype
     scaled = image.astype(wide) * (1 / np.iinfo(image.dtype).max)
     return (sh.maximum(scaled, -1) if image.dtype.kind == "i" else scaled).astype(dtype)
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-import shoal as sh
 from shoal import ndimage
 from shoal.array.handle import Array
 from shoal.vision.inputs import real_array, spatial_axes
@@ -32,7 +31,11 @@ def gaussian(
     Array([0.05, 0.24, 0.4 , 0.24, 0.05], dtype=float64)
     """
     x = real_array("gaussian", "image", image)
-    x = x.astype(sh.float64) if preserve_range and x.dtype.kind != "f" else img_as_float(x)
+    x = (
+        x.astype(x.device.default_dtype())
+        if preserve_range and x.dtype.kind != "f"
+        else img_as_float(x)
+    )
     if out is not None and out.dtype.kind != "f":
         raise ValueError(f"gaussian: out must hold floats, not {out.dtype}")
     sigmas = sigma_per_axis("gaussian", "sigma", sigma, x, channel_axis)

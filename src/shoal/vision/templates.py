@@ -17,6 +17,7 @@ _OTHER_PAD_MODES = ("linear_ramp", "maximum", "mean", "median", "minimum", "empt
 # An FFT's error is some 1e-16 of the picture's range, so it would swamp a window that varies by
 # less than this share of the range.
 _FLAT = 1e-12
+_FLAT_IN_FLOAT32 = 1e-5  # for direct sums; an FFT's error would be too large
 
 
 def match_template(
@@ -38,7 +39,8 @@ def match_template(
     name = "match_template"
     with operands.shared_target(name, (image, template)):
         given = picture(name, image, (2, 3))
-        pattern = picture(name, template, (given.ndim,), "template").astype(sh.float64)
+        wide = given.device.default_dtype()
+        pattern = picture(name, template, (given.ndim,), "template").astype(wide)
     if any(small > large for small, large in zip(pattern.shape, given.shape)):
         raise ValueError(
             f"{name}: a template of shape {pattern.shape} does not fit in an image of shape "
@@ -47,19 +49,20 @@ def match_template(
     if mode not in MODES:
         error = UnsupportedError if mode in _OTHER_PAD_MODES else ValueError
         raise error(f"{name}: mode {mode!r} is not supported; use one of {', '.join(MODES)}")
-    x = given.astype(sh.float64)
+    x = given.astype(wide)
     if pad_input:
         widths = [(extent // 2, (extent - 1) // 2) for extent in pattern.shape]
         x = sh.pad(x, widths, mode, constant_values=constant_values if mode == "constant" else 0)
     pattern = pattern - pattern.min()  # exactly zero if it is flat, which its mean may not leave it
     pattern = pattern - pattern.mean()
     x = sh.materialize(x - x.min())  # so that errors scale with the range, and not with the level
-    products = signal.correlate(x, pattern, mode="valid")
+    method, flat = ("auto", _FLAT) if x.device.has_float64 else ("direct", _FLAT_IN_FLOAT32)
+    products = signal.correlate(x, pattern, mode="valid", method=method)
     spread = sh.sqrt(_squared_deviations(x, pattern.shape))
     norm = sh.sqrt(sh.square(pattern).sum())
-    is_flat = (spread <= _FLAT * math.sqrt(pattern.size) * x.max()) | (norm == 0)
+    is_flat = (spread <= flat * math.sqrt(pattern.size) * x.max()) | (norm == 0)
     response = sh.where(is_flat, 0, sh.clip(products / (spread * norm), -1, 1))
-    return response.astype(given.dtype if given.dtype.kind == "f" else sh.float64)
+    return response.astype(given.dtype if given.dtype.kind == "f" else wide)
 
 
 def _squared_deviations(x: Array, shape: Sequence[int]) -> Array:

@@ -48,6 +48,7 @@ class Context:
     reads: set[int] = field(default_factory=set)
     writes: set[int] = field(default_factory=set)
     allocations: dict[Value, Line | None] = field(default_factory=dict)
+    float64_at: str | None = None  # as in `ItemProgram`
     products: dict[Value, tuple[Value, Value]] = field(default_factory=dict)
 
     def assume(self, *forms: Linear) -> None:

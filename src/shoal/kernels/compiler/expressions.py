@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from types import FunctionType
 
 from shoal.errors import KernelError
+from shoal.graph import dtypes
 from shoal.kernels.compiler import calls, flow, iteration, memory, operators
 from shoal.kernels.compiler.arithmetic import OPERATOR_NAMES
 from shoal.kernels.compiler.attributes import attribute
@@ -15,7 +16,7 @@ from shoal.kernels.compiler.context import Context
 from shoal.kernels.compiler.conversions import negation, truth
 from shoal.kernels.compiler.source import Definition
 from shoal.kernels.compiler.subset import refusal
-from shoal.kernels.compiler.terms import UNASSIGNED, Array, Field, Term, Text, describe
+from shoal.kernels.compiler.terms import UNASSIGNED, Array, Field, Scalar, Term, Text, describe
 
 
 class Expressions:
@@ -35,8 +36,19 @@ class Expressions:
         outer = self.context.line
         self.context.line = self.definition.line(node)
         term = self._value(node)
+        if self.context.float64_at is None and self._is_float64(node, term):
+            self.context.float64_at = self.context.where()
         self.context.line = outer
         return term
+
+    def _is_float64(self, node: ast.expr, term: Term) -> bool:
+        """An array argument, or a number that is made here. A draw's own working is left out."""
+        if isinstance(term, Array):
+            return term.memory.pointer is not None and dtypes.is_double(term.dtype)
+        if not isinstance(term, Scalar) or not isinstance(node, ast.BinOp | ast.Call):
+            return False
+        is_strong = not isinstance(term.type, type) and dtypes.is_double(term.type)
+        return is_strong and not str(self.function.__module__).startswith("shoal.random.")
 
     def condition(self, node: ast.expr) -> Term:
         """Just the truth of a value, so the operands of `and` and `or` need no common type."""

@@ -207,7 +207,8 @@ def _gcd(context: Context, a: Term, b: Term, /) -> Term:
 def _isqrt(context: Context, n: Term, /) -> Term:
     value = value_of(context, _integer_operand(context, "isqrt", n))
     context.require(value >= 0, ValueError, "isqrt: {} is negative", value)
-    root = value.max(0).to(FLOAT64).sqrt().to(INT64)  # right, or one too large
+    near = value.max(0).to(FLOAT64).sqrt().to(INT64)  # to 24 bits, on a device without float64
+    root = (near + value.max(0) / near.max(1)) >> 1  # right, or one too large
     return Scalar(root - (root * root > value).to(INT64), int, spread_of(n))
 
 

@@ -61,7 +61,7 @@ def compile_kernel(
     prints = any(context.log in instruction.args for instruction in used)
     region.params = tuple([p for p in region.params if prints or p is not context.log])
     return CompiledKernel(
-        ItemProgram(function, len(signature.extent), signature.tile),
+        ItemProgram(function, len(signature.extent), signature.tile, context.float64_at),
         frozenset(context.reads),
         frozenset(context.writes),
         tuple(context.failures) if can_fail else (),
@@ -77,8 +77,9 @@ def compile_scalar(
     compute: Compute,
     fast: bool,
     captures: Captures,
-) -> tuple[Function, tuple[OperandType, ...]]:
-    """A pure function that is safe for any operands, and the type of each number that it returns.
+) -> tuple[Function, tuple[OperandType, ...], str | None]:
+    """A pure function that is safe for any operands, the type of each number that it returns, and
+    the first line that has float64.
 
     A complex number is two parameters or results. A weak type is held as int64, float64 or
     complex128.
@@ -99,7 +100,7 @@ def compile_scalar(
         raise _located(context, function, error) from None
     results = [part for scalar in scalars for part in parts_of(scalar.number)]
     returned = tuple([BOOL if scalar.type is bool else scalar.type for scalar in scalars])
-    return _finish(context, results, set()), returned
+    return _finish(context, results, set()), returned, context.float64_at
 
 
 def _builder(function: KernelFunction) -> RegionBuilder:

@@ -56,7 +56,7 @@ def _on_one_axis(program: ItemProgram) -> ItemProgram:
     builder.parameter("item", INT64)
     args = [builder.parameter(p.name or "arg", p.dtype, is_pointer=p.is_pointer) for p in params]
     inline(builder, program.function, args)
-    return ItemProgram(builder.finish(), 1)
+    return ItemProgram(builder.finish(), 1, float64_at=program.float64_at)
 
 
 class Plan:

@@ -55,14 +55,24 @@ class DeviceBuffer(Buffer):
         if not array.size:
             return
         with events.timed("copy", f"to {self.pool.name}", array.nbytes):
-            if not (array.flags.c_contiguous and array.dtype.isnative):
+            if self._is_halved(array.dtype):
+                array, byte_offset = _as_singles(array), byte_offset // 2
+            elif not (array.flags.c_contiguous and array.dtype.isnative):
                 array = copy_of(array).to_host(array.shape, dtypes.canonical(array.dtype))
             self.pool.device.upload(self.memory, _bytes_of(array), byte_offset)
 
     def _download(self, out: NDArray[Any], byte_offset: int) -> None:
-        if out.size:
+        if self._is_halved(out.dtype):
+            singles = empty(out.shape, dtypes.single(out.dtype))
+            self._download(singles, byte_offset // 2)
+            out[...] = singles
+        elif out.size:
             with events.timed("copy", f"from {self.pool.name}", out.nbytes):
                 self.pool.device.download(self.memory, _bytes_of(out), byte_offset)
+
+    def _is_halved(self, dtype: DType) -> bool:
+        """A device without float64 holds it as float32."""
+        return dtypes.is_double(dtype) and not self.pool.device.limits.has_float64
 
 
 class OwnedBuffer(DeviceBuffer):
@@ -106,6 +116,11 @@ class ForeignBuffer(DeviceBuffer):
 
     def __init__(self, pool: DevicePool, memory: Memory, strides: Shape | None) -> None:
         self.pool, self.memory, self.strides = pool, memory, strides
+
+
+def _as_singles(array: NDArray[Any]) -> NDArray[Any]:
+    """NumPy warns of any number that is too large for float32."""
+    return array.astype(dtypes.single(array.dtype), order="C")
 
 
 def _bytes_of(array: NDArray[Any]) -> NDArray[np.uint8]:

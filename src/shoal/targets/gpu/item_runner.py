@@ -12,6 +12,7 @@ from shoal.errors import UnsupportedError
 from shoal.graph.dtypes import INT32, INT64, DType
 from shoal.graph.node import Shape
 from shoal.ir.items import Failure, ItemProgram
+from shoal.ir.narrowing import rounded
 from shoal.targets import events
 from shoal.targets.gpu.buffers import OwnedBuffer
 from shoal.targets.gpu.code_cache import CodeCache
@@ -66,6 +67,8 @@ class GpuItemRunner(ItemRunner):
         if self._bound is None or self._bound[0] != (blocks, index_dtype):
             step = Step(code, blocks, self._threads, tuple(range(len(memory))), bytes)
             self._bound = (blocks, index_dtype), device.bind([step])
+        if not device.limits.has_float64:
+            scalars = [rounded(each) if isinstance(each, float) else each for each in scalars]
         packed = layout.pack(*scalars, *counts, total)
         if events.open_logs:
             device.synchronize()
@@ -92,13 +95,10 @@ class GpuItemRunner(ItemRunner):
     def _refuse_if_too_large(self) -> None:
         limits, instructions = self._device.limits, list(self._program.function.region.walk())
         shared = sum(i.attr * i.results[0].dtype.itemsize for i in instructions if i.op == "shared")
-        has_doubles = any(v.dtype.char == "d" for i in instructions for v in (*i.args, *i.results))
         if self._threads > limits.tile_threads:
             lack = f"tiles of at most {limits.tile_threads} items, not {self._threads}"
         elif shared > limits.shared_bytes:
             lack = f"{limits.shared_bytes:,} bytes of tile memory, not {shared:,}"
-        elif has_doubles and not limits.has_float64:
-            lack = "no float64; convert with sh.float32 where a Python float meets an integer"
         else:
             return
         raise UnsupportedError(

@@ -1,6 +1,7 @@
 """The `Target` interface, for any `Device`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from numpy.typing import NDArray
@@ -11,9 +12,11 @@ from shoal.graph.capture import Graph
 from shoal.graph.dtypes import DType
 from shoal.graph.node import Buffer
 from shoal.ir.items import ItemProgram
+from shoal.ir.narrowing import narrowed
 from shoal.ir.operations import Number
 from shoal.schedule.plan import Plan
-from shoal.targets.gpu import functions
+from shoal.targets.failures import LateError
+from shoal.targets.gpu import demotion, functions
 from shoal.targets.gpu.buffers import DeviceBuffer, OwnedBuffer
 from shoal.targets.gpu.code_cache import CodeCache
 from shoal.targets.gpu.device import Device
@@ -24,19 +27,27 @@ from shoal.targets.gpu.lowering import plan_for
 from shoal.targets.gpu.pool import DevicePool
 from shoal.targets.interface import Executable, ItemRunner, KernelOutline, Target
 
-_DOUBLES = "dD"
-
 
 class GpuTarget(Target):
     is_remote = True
 
-    def __init__(self, name: str, device: Device) -> None:
+    def __init__(self, name: str, device: Device, float64: str | None = None) -> None:
         super().__init__()
+        if float64 not in (None, "demote"):
+            raise ValueError(
+                f"target: float64 is {float64!r}; give 'demote' to compute it in float32, or "
+                "leave it out"
+            )
         self.name, self.device = name, device
         self.description, self.is_emulated = device.description, device.is_emulated
-        if not device.limits.has_float64:
-            self.dtypes = tuple(dtype for dtype in dtypes.ALL if dtype.char not in _DOUBLES)
+        self._refuses_float64 = not (float64 or device.limits.has_float64)
+        if float64:
+            device.limits = device.limits._replace(has_float64=False)
+            self.description += ", float64 computed in float32"
+        elif self._refuses_float64:
+            self.dtypes = tuple(dtype for dtype in dtypes.ALL if not dtypes.is_double(dtype))
             self.description += ", no float64"
+        self.has_float64 = device.limits.has_float64
         self.kinds = device.limits.kinds
         self.pool = DevicePool(device, name)
         self._code = CodeCache(device)
@@ -53,9 +64,9 @@ class GpuTarget(Target):
         return isinstance(buffer, DeviceBuffer) and buffer.pool is self.pool
 
     def upload(self, array: NDArray[Any], borrow: bool = False) -> Buffer:
-        if not self.device.limits.has_float64 and array.dtype.char in _DOUBLES:
+        if self._refuses_float64 and array.ndim and dtypes.is_double(array.dtype):
             raise self._unsupported("asarray", dtypes.canonical(array.dtype))
-        buffer = OwnedBuffer(self.pool, array.nbytes)
+        buffer = OwnedBuffer(self.pool, array.size * self.precision(array.dtype).itemsize)
         buffer.write(array)
         return buffer
 
@@ -63,7 +74,8 @@ class GpuTarget(Target):
         return OwnedBuffer(self.pool, nbytes)
 
     def prepare(self, graph: Graph) -> Executable:
-        return GpuExecutable(graph, self._plan(graph), self.pool, self._code)
+        executable = GpuExecutable(graph, self._plan(graph), self.pool, self._code)
+        return executable if self.has_float64 else demotion.DemotedExecutable(graph, executable)
 
     def outline(self, graph: Graph) -> list[KernelOutline]:
         outlines = []
@@ -76,22 +88,31 @@ class GpuTarget(Target):
         return functions.apply(name, args, dtype, fast, self.device.limits)
 
     def prepare_items(self, program: ItemProgram) -> ItemRunner:
-        return GpuItemRunner(program, self.pool, self._code)
+        return GpuItemRunner(self._as_run(program), self.pool, self._code)
 
     def outline_items(self, program: ItemProgram) -> str:
-        return item_source(program, self.device).text
+        return item_source(self._as_run(program), self.device).text
 
     def _plan(self, graph: Graph) -> Plan:
-        if not self.device.limits.has_float64:
-            for node in sorted(graph.nodes(), key=lambda node: not node.args):  # leaves last
-                for dtype in {each.dtype for each in (node, *node.args)}.difference(self.dtypes):
-                    operation = getattr(node.attr, "name", getattr(node.attr, "op", node.kind))
-                    raise self._unsupported(operation, dtype)
-        return plan_for(graph, self.device.limits)
+        if self._refuses_float64 and (offence := demotion.first_offence(graph)):
+            raise LateError(offence.entry, self._unsupported(*offence[1:]))
+        return plan_for(graph if self.has_float64 else demotion.demoted(graph), self.device.limits)
 
-    def _unsupported(self, operation: str, dtype: DType) -> UnsupportedError:
-        narrower = "complex64" if dtype.kind == "c" else "float32"
+    def _as_run(self, program: ItemProgram) -> ItemProgram:
+        if self._refuses_float64 and program.float64_at:
+            raise self._unsupported(program.function.name, dtypes.FLOAT64, None, program.float64_at)
+        if self.has_float64:
+            return program
+        return replace(program, function=narrowed(program.function))
+
+    def _unsupported(
+        self, operation: str, dtype: DType, source: DType | None = None, place: str | None = None
+    ) -> UnsupportedError:
+        narrower = f"sh.{dtypes.single(dtype)}"
+        cause = "" if source is None else f", which this line makes from {source}"
+        fix = f"{narrower}(x)" if place else f"x.astype({narrower}) or dtype={narrower}"
         return UnsupportedError(
-            f"{operation}: the {self.name} target has no {dtype} ({self.description}); "
-            f"use {narrower}, or another target"
+            f"{operation}: the {self.name} target has no {dtype}{cause}; convert first, with {fix}, "
+            f'or compute it in single precision, with sh.target("{self.name}", float64="demote")'
+            + (f"\n{place}" if place else "")
         )

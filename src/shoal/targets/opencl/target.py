@@ -14,12 +14,15 @@ from shoal.targets.opencl.platforms import devices, numbered_device, pyopencl
 class OpenclTarget(GpuTarget):
     """`queue` is the user's own in-order `pyopencl.CommandQueue`, which gets all the work."""
 
-    def __init__(self, index: int | None = None, queue: Any = None) -> None:
+    def __init__(
+        self, index: int | None = None, queue: Any = None, float64: str | None = None
+    ) -> None:
         refuse_if_forked()
         if queue is not None:
             index = _number_of(queue, index)
         device = numbered_device(index or 0) if queue is None else queue.device
-        super().__init__(f"opencl:{index}" if index else "opencl", OpenclDevice(device, queue))
+        name = f"opencl:{index}" if index else "opencl"
+        super().__init__(name, OpenclDevice(device, queue), float64)
 
     @property
     def queue(self) -> Any:

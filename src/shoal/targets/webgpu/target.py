@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from shoal.graph.dtypes import DType
+from shoal.graph.dtypes import DType, is_double
 from shoal.graph.node import Buffer, Shape
 from shoal.targets import events, native
 from shoal.targets.gpu.buffers import DeviceBuffer, OwnedBuffer
@@ -21,7 +21,11 @@ class WebgpuTarget(GpuTarget):
     device: WebgpuDevice
 
     def __init__(
-        self, index: int | None = None, device: Any = None, portable: bool = False
+        self,
+        index: int | None = None,
+        device: Any = None,
+        portable: bool = False,
+        float64: str | None = None,
     ) -> None:
         refuse_if_forked()
         if not isinstance(portable, bool):
@@ -30,7 +34,8 @@ class WebgpuTarget(GpuTarget):
             device = numbered_device(index or 0, portable)
         else:
             index = _number_of(device, index)
-        super().__init__(f"webgpu:{index}" if index else "webgpu", WebgpuDevice(device, portable))
+        name = f"webgpu:{index}" if index else "webgpu"
+        super().__init__(name, WebgpuDevice(device, portable), float64)
 
     @property
     def wgpu_device(self) -> Any:
@@ -63,8 +68,8 @@ class WebgpuTarget(GpuTarget):
             return super().copy_in(buffer, shape, dtype)
         source = buffer.pool.device
         is_here = isinstance(source, WebgpuDevice) and source.queue.device is self.wgpu_device
-        both = self.device.limits.has_float64 and source.limits.has_float64
-        if not is_here or (dtype.char in "dD" and not both):
+        is_rounded = not (self.has_float64 and source.limits.has_float64)
+        if not is_here or (is_rounded and is_double(dtype)):
             return super().copy_in(buffer, shape, dtype)
         nbytes = round_up(math.prod(shape) * dtype.itemsize, WORD)
         span, copy = buffer.memory, OwnedBuffer(self.pool, nbytes)
