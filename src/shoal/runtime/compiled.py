@@ -81,7 +81,8 @@ class CompiledGraph:
         graph = self._with_strides([buffer.strides for buffer in buffers + constants])
         if len(self._prepared) >= _MAX_LAYOUTS:
             self._prepared.clear()
-        self._prepared[key] = prepared = plans.executable(target, graph), constants
+        with blaming(self.sites):
+            self._prepared[key] = prepared = plans.executable(target, graph), constants
         return prepared
 
     def _with_strides(self, strides: Sequence[Shape | None]) -> Graph:

@@ -158,9 +158,9 @@ def _run(
 ) -> list[Buffer]:
     if before_kernel := checkpoint.get():
         before_kernel()
-    executable = plans.executable(target, captured.graph(outputs, donated))
-    inputs = [buffer_on(leaf, target) for leaf in captured.inputs]
     try:
+        executable = plans.executable(target, captured.graph(outputs, donated))
+        inputs = [buffer_on(leaf, target) for leaf in captured.inputs]
         if before_kernel and not donated:  # stopping would leave an input half updated
             return executable.run(inputs, bytes(captured.scalars), before_kernel)
         return executable.run(inputs, bytes(captured.scalars))

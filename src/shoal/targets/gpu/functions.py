@@ -27,14 +27,14 @@ COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_e
 def apply(name: str, args: Sequence[Number], dtype: DType, fast: bool, limits: Limits) -> Number:
     """As `ir.operations.apply`. It uses float64 only for operands or results of that precision."""
     if limits.has_float64:
-        return _apply(name, args, dtype, fast)
+        return _apply(name, args, dtype, fast, limits)
     if name == SPLIT:
         return _split(cast(Value, args[0]))
     if name in COMPARISONS and any(isinstance(arg, Complex) for arg in args):
         args = [Complex(arg, arg.like(0)) if isinstance(arg, Value) else arg for arg in args]
     # An explicit kernel keeps its types until `ir.narrowing` removes these conversions.
     singles = [_converted(arg, FLOAT64, FLOAT32) for arg in args]
-    result = _apply(name, singles, dtypes.single(dtype), fast)
+    result = _apply(name, singles, dtypes.single(dtype), fast, limits)
     return _converted(result, FLOAT32, FLOAT64) if dtypes.is_double(dtype) else result
 
 
@@ -58,7 +58,7 @@ def _split(x: Value) -> Complex:
     return Complex(near, select(abs(near) < 2.0**SINGLE.fraction_bits * 2, 0, error))
 
 
-def _apply(name: str, args: Sequence[Number], dtype: DType, fast: bool) -> Number:
+def _apply(name: str, args: Sequence[Number], dtype: DType, fast: bool, limits: Limits) -> Number:
     first = args[0]
     if isinstance(first, Value):
         if first.dtype is FLOAT32 and fast and name in _FAST:
