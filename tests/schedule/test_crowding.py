@@ -1,4 +1,4 @@
-"""No launch has more buffers than a device binds. The plans are lowered, and a few are run."""
+"""No launch has more buffers than a device binds."""
 
 import numpy as np
 import pytest
@@ -76,3 +76,12 @@ def test_what_fits_is_not_split():
 def test_a_large_buffer_counts_as_several():
     total = sum(sh.asarray(row) for row in ROWS[:7])
     assert widths([total], Limits(bindings=8, binding_bytes=32)) == [4, 4, 4]
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_split_work_gives_the_same_results(name):
+    with sh.target("webgpu", portable=True):
+        results = PROGRAMS[name](sh, [sh.asarray(row) for row in ROWS])
+        sh.evaluate(*results)
+    for result, expected in zip(results, PROGRAMS[name](np, list(ROWS)), strict=True):
+        assert_array_equal(result, expected)

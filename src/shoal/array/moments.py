@@ -192,9 +192,11 @@ def _averaged(call: Reducing, dtype: DTypeLike | None) -> Node:
 
 
 def _over_count(call: Reducing, source: Node, correction: float = 0) -> Node:
-    count: Operand = call.population()
-    if isinstance(count, int):
-        count = float(max(count - correction, 0))
-    elif correction:
-        count = apply("maximum", [apply("subtract", [count, float(correction)]), 0.0])
+    population = call.population()
+    if isinstance(population, int):
+        count: Operand = float(max(population - correction, 0))
+    else:
+        count = cast(population, call.x._target.default_dtype())
+        if correction:
+            count = apply("maximum", [apply("subtract", [count, float(correction)]), 0.0])
     return cast(apply("divide", [call.fold("sum", source, False), count]), source.dtype)

@@ -68,6 +68,8 @@ def _frequencies(name: str, n: int, d: ArrayLike, dtype: DTypeLike | None, devic
         cycles = arange(n // 2 + 1 if name == "rfftfreq" else n)
     if name == "fftfreq":
         cycles = where(cycles < (n + 1) // 2, cycles, cycles - n)
+    if not target.has_float64:
+        cycles, spacing = cycles.astype(wanted), spacing.astype(wanted)
     return (cycles * (1.0 / (n * spacing))).astype(wanted)
 
 

@@ -1,18 +1,21 @@
 """Rewrites a function's float64 as float32, in its memory as in its arithmetic.
 
 Math functions cannot be rewritten so, as their bit tricks and coefficients belong to one width.
-They must have been written in float32 already, between conversions.
+They must have been written by `in_single_precision`.
 """
 
 import math
 import sys
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
-from shoal.graph.dtypes import FLOAT32, FLOAT64, INT64, UINT32, DType, single
+from shoal.graph.dtypes import FLOAT32, FLOAT64, INT64, UINT32, DType, is_double, single
 from shoal.ir.builder import Builder, Values
 from shoal.ir.inlining import Copier
+from shoal.ir.operations import Complex, Number
 from shoal.ir.operations.layout import DOUBLE, SINGLE
 from shoal.ir.program import Function, Instruction, Table
 from shoal.ir.value import Value, select
@@ -29,6 +32,24 @@ def rounded(number: float) -> float:
         return math.copysign(limit, number)
     with np.errstate(over="ignore"):
         return float(np.float32(number))
+
+
+def in_single_precision(
+    compute: Callable[..., Number], name: str, args: Sequence[Number], dtype: DType, fast: bool
+) -> Number:
+    """An operation on operands of any dtype. `narrowed` later removes the conversions."""
+    result = compute(name, [_converted(arg, FLOAT64, FLOAT32) for arg in args], single(dtype), fast)
+    return _converted(result, FLOAT32, FLOAT64) if is_double(dtype) else result
+
+
+def _converted(number: Number, old: DType, new: DType) -> Number:
+    if isinstance(number, Complex):
+        return Complex(*(cast(Value, _converted(part, old, new)) for part in number))
+    if number.dtype is not old:
+        return number
+    if number.literal is None:
+        return number.to(new)
+    return number.builder.literal(rounded(number.literal), new)
 
 
 def narrowed(function: Function) -> Function:

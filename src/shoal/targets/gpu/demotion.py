@@ -21,7 +21,7 @@ from shoal.graph.constants import SLOT_BYTES
 from shoal.graph.dtypes import COMPLEX64, COMPLEX128, FLOAT64, DType
 from shoal.graph.node import BUFFER, CONSTANT, MAP, REINDEX, RESHAPE, Buffer, Node
 from shoal.graph.ops import OPS, Op
-from shoal.ir.narrowing import narrowed, rounded
+from shoal.ir.narrowing import in_single_precision, narrowed, rounded
 from shoal.targets.gpu.functions import COMPARISONS, SPLIT
 from shoal.targets.interface import Executable
 
@@ -109,7 +109,9 @@ def _in_single_precision(op: Op) -> Op:
 
     def compile(kinds: tuple[str, ...], compute: Callable[..., Any]) -> tuple[Any, list[slice]]:
         # The code is kept by kinds, and another device of these kinds may have float64.
-        function, parts = original((*kinds, "single precision"), compute)
+        function, parts = original(
+            (*kinds, "single precision"), functools.partial(in_single_precision, compute)
+        )
         return _narrowed_once(function), parts
 
     return replace(op, definition=replace(op.definition, compile=compile))

@@ -9,10 +9,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import cast
 
-from shoal.graph import dtypes
-from shoal.graph.dtypes import FLOAT32, FLOAT64, INT32, INT64, UINT32, DType
+from shoal.graph.dtypes import FLOAT32, INT32, INT64, UINT32, DType
 from shoal.ir import operations
-from shoal.ir.narrowing import rounded
 from shoal.ir.operations import Complex, Number, integers, power
 from shoal.ir.operations.coefficients import HALF_PI
 from shoal.ir.operations.layout import SINGLE
@@ -26,26 +24,19 @@ COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_e
 
 def apply(name: str, args: Sequence[Number], dtype: DType, fast: bool, limits: Limits) -> Number:
     """As `ir.operations.apply`. It uses float64 only for operands or results of that precision."""
-    if limits.has_float64:
-        return _apply(name, args, dtype, fast, limits)
     if name == SPLIT:
         return _split(cast(Value, args[0]))
     if name in COMPARISONS and any(isinstance(arg, Complex) for arg in args):
         args = [Complex(arg, arg.like(0)) if isinstance(arg, Value) else arg for arg in args]
-    # An explicit kernel keeps its types until `ir.narrowing` removes these conversions.
-    singles = [_converted(arg, FLOAT64, FLOAT32) for arg in args]
-    result = _apply(name, singles, dtypes.single(dtype), fast, limits)
-    return _converted(result, FLOAT32, FLOAT64) if dtypes.is_double(dtype) else result
-
-
-def _converted(number: Number, old: DType, new: DType) -> Number:
-    if isinstance(number, Complex):
-        return Complex(*(cast(Value, _converted(part, old, new)) for part in number))
-    if number.dtype is not old:
-        return number
-    if number.literal is None:
-        return number.to(new)
-    return number.builder.literal(rounded(number.literal), new)
+    first = args[0]
+    if isinstance(first, Value):
+        if first.dtype is FLOAT32 and fast and name in _FAST:
+            return _FAST[name](*args)
+        if first.dtype is FLOAT32 and name == "pow":
+            return _power(first, cast(Value, args[1]), fast, limits)
+        if first.dtype in (INT32, UINT32) and name in integers.DIVISIONS:
+            return integers.DIVISIONS[name](*args, in_floats=False)
+    return operations.apply(name, args, dtype, fast)
 
 
 def _split(x: Value) -> Complex:
@@ -56,18 +47,6 @@ def _split(x: Value) -> Complex:
     half = (near * 0.5).to(x.dtype)
     error = (x - half - half).to(INT64 if x.dtype.itemsize == 8 else INT32).to(FLOAT32)
     return Complex(near, select(abs(near) < 2.0**SINGLE.fraction_bits * 2, 0, error))
-
-
-def _apply(name: str, args: Sequence[Number], dtype: DType, fast: bool, limits: Limits) -> Number:
-    first = args[0]
-    if isinstance(first, Value):
-        if first.dtype is FLOAT32 and fast and name in _FAST:
-            return _FAST[name](*args)
-        if first.dtype is FLOAT32 and name == "pow":
-            return _power(first, cast(Value, args[1]), fast, limits)
-        if first.dtype in (INT32, UINT32) and name in integers.DIVISIONS:
-            return integers.DIVISIONS[name](*args, in_floats=False)
-    return operations.apply(name, args, dtype, fast)
 
 
 def _native(name: str, *args: Value) -> Value:

@@ -1,5 +1,6 @@
 """The `Target` interface, for any `Device`."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,7 +13,7 @@ from shoal.graph.capture import Graph
 from shoal.graph.dtypes import DType
 from shoal.graph.node import Buffer
 from shoal.ir.items import ItemProgram
-from shoal.ir.narrowing import narrowed
+from shoal.ir.narrowing import in_single_precision, narrowed
 from shoal.ir.operations import Number
 from shoal.schedule.plan import Plan
 from shoal.targets.failures import LateError
@@ -85,7 +86,10 @@ class GpuTarget(Target):
         return outlines
 
     def compute(self, name: str, args: Sequence[Number], dtype: DType, fast: bool) -> Number:
-        return functions.apply(name, args, dtype, fast, self.device.limits)
+        apply = functools.partial(functions.apply, limits=self.device.limits)
+        if self.has_float64:
+            return apply(name, args, dtype, fast)
+        return in_single_precision(apply, name, args, dtype, fast)
 
     def prepare_items(self, program: ItemProgram) -> ItemRunner:
         return GpuItemRunner(self._as_run(program), self.pool, self._code)
