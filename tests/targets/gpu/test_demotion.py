@@ -81,7 +81,7 @@ def test_float32_is_the_default_where_there_is_no_float64(strict):
         *(sh.arange(3.0), sh.linspace(0, 1, 3), sh.logspace(0, 1, 3), sh.fft.fftfreq(4, 0.5)),
         *(sh.where(mask, 1.0, 0), sh.sqrt(2.0), rng.normal(1, 2, 3), rng.uniform(size=3)),
     ]
-    assert {x.dtype for x in made} == {sh.float32} and sh.explain(*made).kernels
+    assert {x.dtype.name for x in made} == {"float32"} and sh.explain(*made).kernels
     assert sh.asarray([1j]).dtype == sh.complex64
     assert sh.__array_namespace_info__().default_dtypes()["real floating"] == sh.float32
     assert sh.linspace(0, 2**30 + 1, 3, dtype=int).tolist() == [0, 2**29, 2**30 + 1]
@@ -94,7 +94,7 @@ def step(x, level):
 
 @sh.kernel
 def ramp(i, out, dt):
-    out[i] = math.sin(i[0] * dt) + math.isqrt((i[0] + 2**30) ** 2 - 1) % 8
+    out[i] = math.sin(i * dt) + math.isqrt((i + 2**30) ** 2 - 1) % 8
 
 
 def test_python_floats_never_need_float64(strict):
