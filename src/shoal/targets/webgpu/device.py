@@ -10,6 +10,7 @@ from shoal.targets.gpu.launch import Limits
 from shoal.targets.gpu.source import Source, wgsl
 from shoal.targets.gpu.source.wgsl_atomics import WIDE_ATOMICS
 from shoal.targets.gpu.source.wgsl_loops import LIMITED_LOOPS
+from shoal.targets.gpu.source.wgsl_memory import SLOW_TABLES
 from shoal.targets.host.limits import usable_memory
 from shoal.targets.webgpu.adapters import within_portable_limits
 from shoal.targets.webgpu.launches import Bindings, Launches
@@ -28,7 +29,7 @@ class WebgpuDevice(Device):
         self.queue = Queue(device)
         self.features = frozenset(() if portable else device.features)
         if "llvmpipe" in info["device"]:
-            self.features |= {LIMITED_LOOPS}
+            self.features |= {LIMITED_LOOPS, SLOW_TABLES}
         self.dialect = wgsl(self.features | observed_features(self.queue))
         most = within_portable_limits(device.limits) if portable else device.limits
         self.largest_array = min(most["max-buffer-size"], _MAX_BYTES)

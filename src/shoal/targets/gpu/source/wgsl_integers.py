@@ -47,7 +47,8 @@ class WgslIntegers(Spelling):
         """Its bits as u32s, the low one first. A narrow value has zeros above it."""
         if dtype.itemsize == 8:
             bits = self.compute("bitcast", [value], dtype, UINT64)
-            return [f"u32({bits})", f"u32({bits} >> 32u)"]
+            upper = self.compute("shr", [bits, self.literal(32, UINT64)], UINT64, UINT64)
+            return [self._convert(half, UINT64, UINT32) for half in (bits, upper)]
         if dtype.kind == "f":
             return [f"bitcast<u32>({value})"]
         return [self._convert(value, dtype, of_kind("u", dtype.itemsize))]

@@ -17,6 +17,7 @@ from shoal.targets.gpu.source.c_arithmetic import bits_of
 from shoal.targets.gpu.source.spelling import Place, Pointer, Variable, braced, indented
 from shoal.targets.gpu.source.wgsl_floats import WgslFloats
 
+SLOW_TABLES = "slow-tables"  # a feature of our own: llvmpipe takes seconds to compile an array
 _MAX_SELECTED = 64  # entries of a table
 _SPACES = {"shared": "workgroup", "local": "private"}
 
@@ -108,10 +109,10 @@ class WgslMemory(WgslFloats):
         return [f"{array.call('set', _word(first, dtype, n), w)};" for n, w in enumerate(words)]
 
     def lookup(self, name: str, table: Table, index: str) -> str:
-        """A short one is a tree of selections, which llvmpipe compiles six times as fast."""
+        """A short one is a tree of selections, and a long one a constant array."""
         dtype, type_ = table.dtype, self.type(table.dtype)
         choices, body = [self.literal(entry, dtype) for entry in table.entries], []
-        if len(choices) > _MAX_SELECTED:
+        if len(choices) > _MAX_SELECTED and SLOW_TABLES not in self.features:
             words = [word for entry in table.entries for word in _words_of(entry, dtype)]
             rows = textwrap.wrap(", ".join(f"{word:#x}u" for word in words), 92)
             self.definitions[f"{name}_words"] = [
