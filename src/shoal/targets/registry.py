@@ -19,7 +19,7 @@ _BUILT_IN = {
     "reference": "shoal.targets.reference:ReferenceTarget",
     "cuda": "shoal.targets.cuda:open_target",
     "opencl": "shoal.targets.opencl:OpenclTarget",
-    "webgpu": "shoal.array.graphics.target:GraphicsTarget",
+    "webgpu": "shoal.array.graphics.target:open_target",
     "fpga": "shoal.targets.fpga.target:FpgaTarget",
 }
 _NUMBERED = ("cuda", "opencl", "webgpu")

@@ -13,13 +13,21 @@ from shoal.graph import dtypes
 from shoal.graph.dtypes import DType
 from shoal.graph.node import Buffer, Shape, c_strides, stored
 from shoal.runtime.growth import note_new_buffer
+from shoal.targets import registry
 from shoal.targets.gpu.buffers import DeviceBuffer, ForeignBuffer, OwnedBuffer
+from shoal.targets.interface import Target
 from shoal.targets.webgpu import sharing
 from shoal.targets.webgpu.memory import WORD, round_up
 from shoal.targets.webgpu.target import WebgpuTarget
 
 _VECTOR_BYTES = 16  # what a buffer without strides is padded to
 _ALIGNMENT = "min-storage-buffer-offset-alignment"
+
+
+def open_target(**options: Any) -> Target:
+    if options.get("portable") is False:  # which is the same target as without it
+        return registry.target("webgpu", **options | {"portable": None})
+    return GraphicsTarget(**{name: value for name, value in options.items() if value is not None})
 
 
 class GraphicsTarget(WebgpuTarget):
@@ -44,11 +52,11 @@ class GraphicsTarget(WebgpuTarget):
         >>> gpu.from_buffer(buffer, 3, sh.int32, offset=4)
         Array([1, 2, 3], dtype=int32)
         """
-        name, queue = "from_buffer", self.device.queue
+        name = "from_buffer"
         offset = arguments.integer(name, "offset", offset)
         shape, dtype = arguments.checked_shape(name, shape), dtypes.canonical(dtype)
         usages = ("STORAGE",) if copy is False else ("COPY_SRC", "STORAGE")
-        sharing.check_resource(name, buffer, "Buffer", queue, *usages)
+        sharing.check_resource(name, buffer, "Buffer", self.device.queue, *usages)
         self._check_layout(name, dtype)
         count = math.prod(shape)
         end = round_up(offset + count * dtype.itemsize, WORD)
@@ -57,29 +65,26 @@ class GraphicsTarget(WebgpuTarget):
                 f"{name}: {dtype} of shape {shape} takes bytes {offset:,} to {end:,}, in whole "
                 f"words of 4, but the buffer has {buffer.size:,}"
             )
-        can_copy = copy is not False and sharing.has_usage(buffer, "Buffer", "COPY_SRC")
-        alignment = WORD if can_copy else self.wgpu_device.limits[_ALIGNMENT]
-        multiple = alignment if copy is False else min(alignment, dtype.itemsize)
+        multiple = (
+            self.wgpu_device.limits[_ALIGNMENT] if copy is False else min(WORD, dtype.itemsize)
+        )
         if offset % multiple:
             advice = ", or leave out copy=False" if copy is False else ""
             raise ValueError(f"{name}: offset is {offset}; give a multiple of {multiple}{advice}")
         if not count:
             return sh.empty(shape, dtype=dtype, device=self)
-        start, skipped = offset - offset % alignment, offset % alignment // dtype.itemsize
-        held = (skipped + count,) if skipped else shape
-        if can_copy:
-            owned = OwnedBuffer(self.pool, end - start)
-            sharing.copy_words(queue, buffer, start, owned.memory, end - start)
-            x = self._array(owned, held, dtype)
-        else:
-            padded = round_up(end - start, _VECTOR_BYTES)
-            is_padded = start + padded <= buffer.size
-            span = self.device.borrow(buffer, start, padded if is_padded else end - start)
-            strides = None if is_padded else c_strides(held)
-            x = self._array(ForeignBuffer(self.pool, span, strides), held, dtype)
-        if skipped:
-            return self._dense(x[skipped:].reshape(shape))
-        return x if can_copy or copy is False else self._dense(x)
+        start = offset - offset % WORD
+        padded = round_up(end - start, _VECTOR_BYTES)
+        is_padded = start + padded <= buffer.size
+        span = self.device.borrow(buffer, start, padded if is_padded else end - start)
+        if copy is False:
+            strides = None if is_padded else c_strides(shape)
+            return self._array(ForeignBuffer(self.pool, span, strides), shape, dtype)
+        owned = OwnedBuffer(self.pool, end - start)
+        self.device.copy(span, owned.memory, end - start)
+        if skipped := (offset - start) // dtype.itemsize:
+            return self._array(owned, (skipped + count,), dtype)[skipped:].reshape(shape).copy()
+        return self._array(owned, shape, dtype)
 
     def to_buffer(self, x: Array) -> Any:
         """The `wgpu.GPUBuffer` that `x` was computed in. It may be longer than `x.nbytes`.
@@ -165,9 +170,6 @@ class GraphicsTarget(WebgpuTarget):
         node = stored(buffer, shape, dtype)
         note_new_buffer(node.nbytes)
         return wrap(node, self)
-
-    def _dense(self, x: Array) -> Array:
-        return self._array(foreign.exportable(x, copy=True), x.shape, x.dtype)
 
     def _stored(self, x: Array) -> DeviceBuffer:
         """In C order, and in memory that Shoal allocated."""

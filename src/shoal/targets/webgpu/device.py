@@ -13,8 +13,9 @@ from shoal.targets.gpu.source.wgsl_loops import LIMITED_LOOPS
 from shoal.targets.gpu.source.wgsl_memory import SLOW_TABLES
 from shoal.targets.host.limits import usable_memory
 from shoal.targets.webgpu.adapters import within_portable_limits
+from shoal.targets.webgpu.copies import Copier
 from shoal.targets.webgpu.launches import Bindings, Launches
-from shoal.targets.webgpu.memory import OFFSET_ALIGNMENT, Copier, Span, new_buffer
+from shoal.targets.webgpu.memory import OFFSET_ALIGNMENT, WORD, Span, new_buffer, round_up
 from shoal.targets.webgpu.probing import observed_features
 from shoal.targets.webgpu.queue import Queue
 from shoal.targets.webgpu.shaders import Shader
@@ -73,7 +74,9 @@ class WebgpuDevice(Device):
 
     def borrow(self, buffer: Any, offset: int, size: int) -> Span:
         """Part of the user's own buffer."""
-        return Span(buffer, offset, size, lambda _: self._note_release(0))
+        span = Span(buffer, offset, size, lambda _: self._note_release(0))
+        span.is_shared = True
+        return span
 
     def release_cached(self) -> None:
         self._copier.release()
@@ -83,6 +86,10 @@ class WebgpuDevice(Device):
 
     def download(self, memory: Span, out: NDArray[Any], offset: int = 0) -> None:
         self._copier.download(memory, out, offset)
+
+    def copy(self, source: Span, destination: Span, nbytes: int) -> None:
+        """Within the wgpu device, and up to the end of a word."""
+        self._copier.copy(source, destination, round_up(nbytes, WORD))
 
     def zero(self, memory: Span, nbytes: int) -> None:
         with self.queue.guarded():
@@ -99,9 +106,7 @@ class WebgpuDevice(Device):
         return Launches(steps, self.queue, self._bindings, self._most_blocks)
 
     def synchronize(self) -> None:
-        with self.queue.guarded():
-            self.queue.device.queue.submit([])  # which sends the uploads
-            self.queue.wait()
+        self.queue.wait()
 
     def _note_release(self, nbytes: int) -> None:
         self._allocated -= nbytes

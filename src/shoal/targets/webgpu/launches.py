@@ -33,6 +33,8 @@ class Launches:
     def __call__(self, memory: Sequence[Span], scalars: bytes) -> None:
         queue, bindings = self._queue, self._bindings
         with queue.guarded():
+            for span in memory:
+                span.check(queue)
             if scalars != self._scalars:
                 self._write(scalars)
             encoder = queue.device.create_command_encoder()

@@ -40,7 +40,6 @@ class Queue:
             raise ShoalError(f"the webgpu target failed on {self.name}: {error}") from None
 
     def submit(self, encoder: Any) -> None:
-        # `finish` raises for what is wrong with the commands, where `submit` would abort.
         self.device.queue.submit([encoder.finish()])
         self.queued += 1
         if self.queued > _MAX_QUEUED:
@@ -48,6 +47,8 @@ class Queue:
 
     def wait(self) -> None:
         with self.guarded():
+            # This sends the uploads. On a lost device `finish` raises, where the rest would abort.
+            self.device.queue.submit([self.device.create_command_encoder().finish()])
             self.device.queue.on_submitted_work_done_sync()
             self.queued = 0
 
@@ -71,7 +72,8 @@ def _finish_work() -> None:
     """A driver that is unloaded while it works can crash."""
     for queue in () if _is_forked else list(_queues):
         if queue.queued:
-            queue.wait()
+            with contextlib.suppress(ShoalError):  # its owner has destroyed the device
+                queue.wait()
 
 
 if hasattr(os, "register_at_fork"):

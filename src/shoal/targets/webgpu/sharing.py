@@ -5,7 +5,7 @@ from typing import Any
 from shoal.graph.node import Buffer
 from shoal.targets.gpu.buffers import DeviceBuffer, OwnedBuffer
 from shoal.targets.webgpu.adapters import wgpu
-from shoal.targets.webgpu.memory import Span
+from shoal.targets.webgpu.memory import Span, state_of
 from shoal.targets.webgpu.queue import Queue
 
 ROW_ALIGNMENT = 256  # of a texture's rows in a buffer
@@ -21,6 +21,7 @@ def lend(buffer: Buffer) -> Any:
     assert isinstance(buffer, DeviceBuffer)
     if isinstance(buffer, OwnedBuffer):
         buffer.__class__, buffer.size = _LentBuffer, 0
+    buffer.memory.is_shared = True
     return buffer.memory.buffer
 
 
@@ -34,9 +35,12 @@ def check_resource(name: str, resource: Any, kind: str, queue: Queue, *usages: s
             f"{name}: the {noun} belongs to another wgpu device; make it on target.wgpu_device, "
             "or use sh.target('webgpu', device=its_device)"
         )
-    if not any(has_usage(resource, kind, usage) for usage in usages):
+    if not any(resource.usage & getattr(wgpu(), f"{kind}Usage")[usage] for usage in usages):
         raise ValueError(f"{name}: create the {noun} with {' or '.join(usages)} in its usage")
-    if kind == "Buffer" and resource.map_state != "unmapped":
+    state = state_of(resource, queue) if kind == "Buffer" else None
+    if state == "destroyed" or (kind == "Texture" and _is_destroyed(resource)):
+        raise ValueError(f"{name}: the {noun} has been destroyed; make another")
+    if state not in (None, "unmapped"):
         raise ValueError(f"{name}: the buffer is mapped; call its unmap() first")
     if kind == "Texture" and resource.sample_count != 1:
         raise ValueError(
@@ -45,15 +49,12 @@ def check_resource(name: str, resource: Any, kind: str, queue: Queue, *usages: s
         )
 
 
-def has_usage(resource: Any, kind: str, usage: str) -> bool:
-    return bool(resource.usage & getattr(getattr(wgpu(), f"{kind}Usage"), usage))
-
-
-def copy_words(queue: Queue, source: Any, offset: int, destination: Span, nbytes: int) -> None:
-    with queue.guarded():
-        encoder = queue.device.create_command_encoder()
-        encoder.copy_buffer_to_buffer(source, offset, destination.buffer, 0, nbytes)
-        queue.submit(encoder)
+def _is_destroyed(texture: Any) -> bool:
+    try:
+        texture.create_view()
+    except wgpu().GPUError as refusal:
+        return "has been destroyed" in str(refusal)
+    return False
 
 
 def copy_rows(queue: Queue, span: Span, texture: Any, row_bytes: int, *, to_texture: bool) -> None:
@@ -65,6 +66,7 @@ def copy_rows(queue: Queue, span: Span, texture: Any, row_bytes: int, *, to_text
         "rows_per_image": texture.height,
     }
     with queue.guarded():
+        span.check(queue)
         encoder = queue.device.create_command_encoder()
         if to_texture:
             encoder.copy_buffer_to_texture(rows, {"texture": texture}, texture.size)

@@ -12,7 +12,7 @@ from shoal.targets.webgpu.adapters import adapters, numbered_device, wgpu
 from shoal.targets.webgpu.device import WebgpuDevice
 from shoal.targets.webgpu.memory import WORD, round_up
 from shoal.targets.webgpu.queue import refuse_if_forked
-from shoal.targets.webgpu.sharing import check_resource, copy_words
+from shoal.targets.webgpu.sharing import check_resource
 
 
 class WebgpuTarget(GpuTarget):
@@ -59,7 +59,7 @@ class WebgpuTarget(GpuTarget):
             text = f"has {value.size} bytes, but the shape rule says {dtype} of shape {shape}"
             raise native.MismatchError(ValueError, f"{text}, which takes {nbytes}")
         copy = OwnedBuffer(self.pool, nbytes)
-        copy_words(self.device.queue, value, 0, copy.memory, nbytes)
+        self.device.copy(self.device.borrow(value, 0, nbytes), copy.memory, nbytes)
         return copy
 
     def copy_in(self, buffer: Buffer, shape: Shape, dtype: DType) -> Buffer:
@@ -71,10 +71,10 @@ class WebgpuTarget(GpuTarget):
         is_rounded = not (self.has_float64 and source.limits.has_float64)
         if not is_here or (is_rounded and is_double(dtype)):
             return super().copy_in(buffer, shape, dtype)
-        nbytes = round_up(math.prod(shape) * dtype.itemsize, WORD)
-        span, copy = buffer.memory, OwnedBuffer(self.pool, nbytes)
+        nbytes = math.prod(shape) * dtype.itemsize
+        copy = OwnedBuffer(self.pool, nbytes)
         with events.timed("copy", f"from {buffer.pool.name} to {self.name}"):
-            copy_words(self.device.queue, span.buffer, span.offset, copy.memory, nbytes)
+            self.device.copy(buffer.memory, copy.memory, nbytes)
         return copy
 
 
