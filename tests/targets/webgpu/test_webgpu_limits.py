@@ -9,8 +9,8 @@ from numpy.testing import assert_array_equal
 import shoal as sh
 
 _RANDOM = np.random.default_rng(0)
-GRID = _RANDOM.integers(0, 100, (50, 61)).astype(np.float32)  # three bindings
-PLACES = _RANDOM.integers(0, GRID.size, 1500).astype(np.int32)  # two
+GRID = _RANDOM.integers(0, 100, (100, 121)).astype(np.float32)  # three bindings
+PLACES = _RANDOM.integers(0, GRID.size, 6000).astype(np.int32)  # two
 
 
 @functools.cache
@@ -24,18 +24,18 @@ def limited(**limits):
 @pytest.fixture
 def tiny():
     with limited(
-        max_storage_buffer_binding_size=4096,
+        max_storage_buffer_binding_size=16384,
         max_storage_buffers_per_shader_stage=16,
-        max_buffer_size=1 << 16,
-        max_compute_workgroups_per_dimension=5,
+        max_buffer_size=1 << 18,
+        max_compute_workgroups_per_dimension=16,
     ) as entered:
         yield entered
 
 
 def scattered(dtype):
     def scatter(xp, x, i):
-        y = x.reshape(-1)[:2000].astype(dtype)
-        xp.add.at(y, i % 2000, 1)
+        y = x.reshape(-1)[:5000].astype(dtype)
+        xp.add.at(y, i % 5000, 1)
         return y
 
     return scatter
@@ -66,26 +66,26 @@ def count(i, x):
 
 
 def test_more_workgroups_than_one_axis_takes(tiny):
-    x = sh.zeros(5000, dtype=sh.int32)
-    sh.parallel_for_each(11 * 256 + 1, count, x)  # in 3 rows of 4
-    sh.parallel_for_each(7 * 256, count, x)  # in 2 rows of 4, with one to spare
-    places = np.arange(5000)
-    assert_array_equal(x, 1 * (places <= 11 * 256) + (places < 7 * 256))
+    x = sh.zeros(9000, dtype=sh.int32)
+    sh.parallel_for_each(32 * 256 + 1, count, x)  # in 3 rows of 11
+    sh.parallel_for_each(17 * 256, count, x)  # in 2 rows of 9, with one to spare
+    places = np.arange(9000)
+    assert_array_equal(x, 1 * (places <= 32 * 256) + (places < 17 * 256))
 
 
 def test_a_buffer_that_cannot_be_copied_from_is_read_in_pieces(tiny):
     buffer = tiny.wgpu_device.create_buffer_with_data(data=GRID, usage="STORAGE")
-    assert_array_equal(tiny.from_buffer(buffer, 3000, sh.float32, offset=12), GRID.flat[3:3003])
+    assert_array_equal(tiny.from_buffer(buffer, 9000, sh.float32, offset=12), GRID.flat[3:9003])
     assert_array_equal(tiny.from_buffer(buffer, GRID.shape, sh.float32, copy=False), GRID)
 
 
 def test_what_cannot_be_split_is_refused_with_its_sizes(tiny):
-    with pytest.raises(MemoryError, match=r"65,552 bytes.*max-buffer-size allows 65,536"):
-        sh.asarray(np.zeros(65537, np.uint8))
-    with pytest.raises(sh.UnsupportedError, match=r"40,000.*16 storage bindings of 4,096 bytes"):
-        sh.evaluate(sh.asarray(np.zeros(10000, np.float32)) + 1)
-    with pytest.raises(sh.UnsupportedError, match=r"at most 25 workgroups .* not 26"):
-        sh.parallel_for_each(26 * 256, count, sh.zeros(26 * 256, dtype=sh.int32))
+    with pytest.raises(MemoryError, match=r"262,160 bytes.*max-buffer-size allows 262,144"):
+        sh.asarray(np.zeros(262145, np.uint8))
+    with pytest.raises(sh.UnsupportedError, match=r"160,000.*16 storage bindings of 16,384 bytes"):
+        sh.evaluate(sh.asarray(np.zeros(40000, np.float32)) + 1)
+    with pytest.raises(sh.UnsupportedError, match=r"at most 256 workgroups .* not 257"):
+        sh.parallel_for_each(257 * 256, count, sh.zeros(9000, dtype=sh.int32))
     assert_array_equal(sh.asarray(GRID) * 2 + 1, GRID * 2 + 1)
 
 

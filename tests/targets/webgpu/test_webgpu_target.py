@@ -1,5 +1,6 @@
 """Finding adapters, the user's device, copies, threads, and the life of the process."""
 
+import gc
 import os
 import struct
 import subprocess
@@ -98,6 +99,17 @@ def test_copies_touch_only_their_own_bytes(offset, count):
     device.download(memory, part, offset)
     assert_array_equal(whole, expected)
     assert_array_equal(part, new)
+
+
+def test_memory_from_a_cycle_of_garbage_is_not_used_again():
+    sh.target("webgpu").pool.clear()
+    gc.freeze()  # so that the collection is quick
+    cycle = [sh.asarray(VALUES, device="webgpu")]
+    cycle.append(cycle)
+    del cycle
+    gc.collect()
+    gc.unfreeze()
+    assert_array_equal(sh.asarray(-VALUES, device="webgpu"), -VALUES)
 
 
 ADD = """

@@ -53,10 +53,11 @@ def texel_of(name: str, texture_format: str) -> Texel:
             "bits in each channel, such as rgba8unorm or r32float"
         )
     order, bits, kind = parts.groups()
-    is_half = bits + kind == "16float"
-    stored = dtypes.canonical(np.dtype(f"{kind[0].replace('s', 'i')}{int(bits) // 8}"))
     channels = 1 if order == "depth" else len(order)
-    return Texel(channels, *((UINT16, FLOAT32) if is_half else (stored, stored)), order == "bgra")
+    if bits + kind == "16float":
+        return Texel(channels, UINT16, FLOAT32, False)
+    stored = dtypes.of_kind(kind[0].replace("s", "i"), int(bits) // 8)
+    return Texel(channels, stored, stored, order == "bgra")
 
 
 def extent_of(texture: Any) -> Shape:

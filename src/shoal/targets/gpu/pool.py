@@ -40,7 +40,8 @@ class DevicePool:
         except IndexError:
             return self._fresh(size)
         self.idle_bytes -= size
-        return memory
+        # Memory that came back from a cycle of garbage has had its own `__del__` called too.
+        return self._fresh(size) if gc.is_finalized(memory) else memory
 
     def give(self, memory: Memory, size: int) -> None:
         if size > self.limit:

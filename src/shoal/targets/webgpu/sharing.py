@@ -20,7 +20,8 @@ def lend(buffer: Buffer) -> Any:
     """Shoal never writes it again, since a bind group may hold it where Python cannot see."""
     assert isinstance(buffer, DeviceBuffer)
     if isinstance(buffer, OwnedBuffer):
-        buffer.__class__, buffer.size = _LentBuffer, 0
+        buffer.give_away()
+        buffer.__class__ = _LentBuffer
     buffer.memory.is_shared = True
     return buffer.memory.buffer
 
