@@ -16,7 +16,8 @@ from shoal.ir.program import Function, Instruction
 from shoal.ir.value import Value, select
 from shoal.targets.gpu.lowering.phases import digits
 
-STATUS = struct.Struct("<i4x2q")  # a failure's site and details, which are written as int32 words
+# A word that failing threads race for, and the winner's site and details, all written as int32s.
+STATUS = struct.Struct("<4xi2q")
 
 
 def can_fail(program: ItemProgram) -> bool:
@@ -76,11 +77,10 @@ class _Checks:
 
     def fail(self, site: int, details: Values) -> None:
         builder, status = self.builder, self.status
-        none, own = builder.literal(0, INT32), builder.literal(site, INT32)
+        own = builder.literal(site, INT32)
         halves = [half.to(INT32) for detail in details for half in (detail, detail >> 32)]
-        is_first = builder.atomic("compare_exchange", status, 0, none, own).eq(0)
-        if halves:
-            builder.branch(is_first, lambda: builder.store(status, 2, *halves))
+        is_first = builder.atomic("exchange", status, 0, own).eq(0)
+        builder.branch(is_first, lambda: builder.store(status, 1, own, *halves))
         if self.has_failed is None:
             builder.effect("exit")
         else:
