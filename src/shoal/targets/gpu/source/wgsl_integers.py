@@ -94,6 +94,10 @@ class WgslIntegers(Spelling):
                 if self.literals.get(count, most + 1) > most:
                     count = f"({count} & {most}u)"
                 return self._wrapped(f"({a} {'<<' if op == 'shl' else '>>'} {count})", source)
+            case "lt" | "le" if source is INT64:
+                # Mesa 22 gets a signed comparison of a widened i32 with a constant wrong.
+                sign = self.literal(1 << 63, UINT64)
+                a, b = (f"({self._convert(each, INT64, UINT64)} ^ {sign})" for each in (a, b))
             case "min" | "max":
                 return f"{op}({a}, {b})"
             case "mulhi" if width < 32:
