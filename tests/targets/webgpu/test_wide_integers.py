@@ -144,6 +144,17 @@ def test_scatters(dtype, name):
     np.testing.assert_array_equal(sh.to_numpy(found), expected)
 
 
+@pytest.mark.parametrize("is_portable", [False, True])
+def test_a_widened_integer_is_compared_with_constants(is_portable):
+    def write(x):
+        wide = x.to(INT64)
+        return [wide < 0, wide <= 5, wide > -3, wide >= 2**31, wide > -(2**40)]
+
+    a = np.array([-(2**31), -4, -3, -1, 0, 5, 6, 2**31 - 1], INT32)
+    found = computed(sh.target("webgpu", portable=is_portable), write, [a], INT32)
+    np.testing.assert_array_equal(found, [a < 0, a <= 5, a > -3, a != a, a == a])
+
+
 def test_counting():
     x = np.random.default_rng(0).integers(0, 9, 5000)
     assert sh.bincount(sh.asarray(x)).tolist() == np.bincount(x).tolist()
