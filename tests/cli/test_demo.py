@@ -58,7 +58,7 @@ def test_runs_on_the_target_in_the_environment(succeeds, monkeypatch, photo):
     np.testing.assert_array_equal(_saved("OUT.PNG"), _blurred(RGB))
 
 
-@pytest.mark.parametrize("name", ["reference", "opencl"])
+@pytest.mark.parametrize("name", ["reference", "opencl", "webgpu"])
 def test_the_target_option_overrides_the_environment(succeeds, monkeypatch, photo, name):
     monkeypatch.setenv("SHOAL_TARGET", "absent")
     assert f"Target   {name}" in succeeds("demo", photo, "--target", name)

@@ -83,8 +83,9 @@ def test_a_view_is_handed_out_in_c_order(webgpu):
 def test_nothing_passes_through_the_host(webgpu):
     buffer, other = made(webgpu), sh.target("webgpu", device=webgpu.wgpu_device)
     with sh.profile() as profile:
-        x = webgpu.from_buffer(buffer, (10, 10), sh.float32, copy=False) * 2
-        result = other.to_buffer(webgpu.from_texture(webgpu.to_texture(x)).to_device(other))
+        x = webgpu.from_buffer(buffer, (10, 10), sh.float32, copy=False)
+        doubled = webgpu.from_texture(webgpu.to_texture(x)) * 2
+        result = other.to_buffer(doubled.to_device(other))
     assert profile.bytes_copied == 0
     assert_array_equal(contents(webgpu, result, VALUES), 2 * VALUES)
 
