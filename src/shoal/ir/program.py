@@ -52,6 +52,8 @@ ATOMICS = {
     **dict.fromkeys(("and", "or", "xor"), "biu"),
     **dict.fromkeys(("exchange", "compare_exchange"), "biuf"),
 }
+# The attr of an `fma` whose product may be rounded too, by a device that cannot fuse the two.
+LOOSE = "loose"
 # The attr of `native`, a GPU vendor's own float32 function, and its number of operands.
 NATIVES = {
     **dict.fromkeys(("pow", "fast_divide"), 2),

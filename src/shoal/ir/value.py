@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 from shoal.graph.dtypes import BOOL, DType
+from shoal.ir.program import LOOSE
 
 if TYPE_CHECKING:
     from shoal.ir.builder import Builder, Scope
@@ -115,6 +116,11 @@ class Value:
 def fma(a: Operand, b: Operand, c: Operand) -> Value:
     """`a * b + c`, rounded once."""
     return _first_value((a, b, c)).builder.apply("fma", a, b, c)
+
+
+def multiply_add(a: Value, b: Value, c: Operand) -> Value:
+    """`fma`, for where a second rounding would do no harm."""
+    return a.builder.pure("fma", (a, b, a.builder.operand(c, a.dtype)), a.dtype, LOOSE)
 
 
 def select(condition: Value, chosen: Operand, otherwise: Operand) -> Value:

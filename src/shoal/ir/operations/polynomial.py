@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from shoal.graph.dtypes import DType
 from shoal.ir.operations.double_word import DoubleWord
-from shoal.ir.value import Value, fma
+from shoal.ir.value import Value, fma, multiply_add
 
 # Horner's rule is one chain of dependent instructions. Beyond this many terms, two chains that
 # overlap are worth the extra multiplication.
@@ -16,10 +16,10 @@ def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
     if len(coefficients) > _LONGEST_CHAIN:
         constant, linear, *rest = coefficients  # the largest terms come last, for accuracy
         even, odd = polynomial(x * x, rest[::2]), polynomial(x * x, rest[1::2])
-        return fma(fma(fma(odd, x, even), x, linear), x, constant)
+        return multiply_add(multiply_add(multiply_add(odd, x, even), x, linear), x, constant)
     total = x.like(coefficients[-1])
     for coefficient in reversed(coefficients[:-1]):
-        total = fma(total, x, coefficient)
+        total = multiply_add(total, x, coefficient)
     return total
 
 

@@ -14,6 +14,7 @@ from shoal.ir import operations
 from shoal.ir.operations import Complex, Number, integers, power
 from shoal.ir.operations.coefficients import HALF_PI
 from shoal.ir.operations.layout import SINGLE
+from shoal.ir.operations.software_fma import software_fma
 from shoal.ir.value import Value, fma, select
 from shoal.targets.gpu.launch import Limits
 
@@ -34,6 +35,8 @@ def apply(name: str, args: Sequence[Number], dtype: DType, fast: bool, limits: L
             return _FAST[name](*args)
         if first.dtype is FLOAT32 and name == "pow":
             return _power(first, cast(Value, args[1]), fast, limits)
+        if name == "fma" and first.dtype.kind == "f" and not limits.has_fma:
+            return software_fma(*cast(Sequence[Value], args))
         if first.dtype in (INT32, UINT32) and name in integers.DIVISIONS:
             return integers.DIVISIONS[name](*args, in_floats=False)
     return operations.apply(name, args, dtype, fast)

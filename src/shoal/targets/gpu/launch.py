@@ -22,6 +22,7 @@ class Limits(NamedTuple):
     kinds: tuple[str, ...] = ("gpu",)  # as its target's
     tile_threads: int = 1024  # the most that a user's tile may have
     has_pow: bool = True  # an accurate float32 one of the vendor's
+    has_fma: bool = True  # if not, the dialect imitates it well enough for our math functions
     bindings: int | None = None  # the most buffers in a launch, statuses and temporaries included
     binding_bytes: int | None = None  # a larger buffer takes several bindings
     has_wide_atomics: bool = True  # all of them on 64 bits; if not, only those done word by word

@@ -9,6 +9,7 @@ from shoal.targets.gpu.device import Code, Device, Step, Work
 from shoal.targets.gpu.launch import Limits
 from shoal.targets.gpu.source import Source, wgsl
 from shoal.targets.gpu.source.wgsl_atomics import WIDE_ATOMICS
+from shoal.targets.gpu.source.wgsl_floats import FUSED_FMA
 from shoal.targets.gpu.source.wgsl_loops import LIMITED_LOOPS
 from shoal.targets.gpu.source.wgsl_memory import SLOW_TABLES
 from shoal.targets.host.limits import usable_memory
@@ -31,7 +32,8 @@ class WebgpuDevice(Device):
         self.features = frozenset(() if portable else device.features)
         if "llvmpipe" in info["device"]:
             self.features |= {LIMITED_LOOPS, SLOW_TABLES}
-        self.dialect = wgsl(self.features | observed_features(self.queue))
+        self.features |= observed_features(self.queue)
+        self.dialect = wgsl(self.features)
         most = within_portable_limits(device.limits) if portable else device.limits
         self.largest_array = min(most["max-buffer-size"], _MAX_BYTES)
         self._most_blocks = most["max-compute-workgroups-per-dimension"]
@@ -53,6 +55,7 @@ class WebgpuDevice(Device):
             bindings=self._most_bindings,
             binding_bytes=self._part_bytes,
             has_float64={"shader-f64", "shader-int64"} <= self.features,
+            has_fma=FUSED_FMA in self.features,
             has_wide_atomics=self.features >= WIDE_ATOMICS,
         )
         self._copier = Copier(self.queue)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 
 from shoal.ir.builder import Builder, Values
 from shoal.ir.program import ALIGNED
-from shoal.ir.value import Value, fma, select
+from shoal.ir.value import Value, multiply_add, select
 from shoal.schedule.plan import Operand
 from shoal.targets.gpu.library.launcher import Launcher, Stack, ceiling, digits, moved_last
 
@@ -164,10 +164,12 @@ def _summed(
 
 
 def _multiply_add(x: Values, y: Values, total: Values) -> Values:
-    real = fma(x[0], y[0], total[0])
+    real = multiply_add(x[0], y[0], total[0])
     if len(x) == 1:
         return (real,)
-    return fma(-x[1], y[1], real), fma(x[1], y[0], fma(x[0], y[1], total[1]))
+    return multiply_add(-x[1], y[1], real), multiply_add(
+        x[1], y[0], multiply_add(x[0], y[1], total[1])
+    )
 
 
 def _elements(values: Sequence[Value], fields: int) -> list[Values]:

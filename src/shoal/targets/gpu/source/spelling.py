@@ -48,6 +48,10 @@ class Spelling(ABC):
     def compute(self, op: str, args: Sequence[str], source: DType, result: DType) -> str:
         """Arithmetic, a comparison, `select`, `convert` or `bitcast`."""
 
+    def multiply_add(self, args: Sequence[str], dtype: DType) -> str:
+        """An `fma` that may round twice."""
+        return self.compute("fma", args, dtype, dtype)
+
     def index(self, value: str, dtype: DType) -> str:
         """An integer as a place's `start`, or as a table's index."""
         return value

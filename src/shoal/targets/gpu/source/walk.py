@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from shoal.graph.dtypes import INT32, INT64, DType
 from shoal.ir.checker import InvalidProgramError, check
-from shoal.ir.program import ALIGNED, INDEX_MARGIN, Function, Instruction, Region, Table
+from shoal.ir.program import ALIGNED, INDEX_MARGIN, LOOSE, Function, Instruction, Region, Table
 from shoal.ir.value import Value
 from shoal.targets.gpu.source.names import Names, stem
 from shoal.targets.gpu.source.spelling import (
@@ -171,6 +171,8 @@ class _Walk:
                 return self.name(args[0])
             case "across":
                 return say.across(attr, self.variable(args[0]), self._team)
+            case "fma" if attr == LOOSE:
+                return say.multiply_add(self.names(args), args[0].dtype)
             case "native":
                 return say.native(attr, self.names(args))
         return say.compute(op, self.names(args), args[-1].dtype, instruction.results[0].dtype)

@@ -43,6 +43,12 @@ class WgslFloats(WgslIntegers):
             return " / ".join(hidden)
         return f"{name.removeprefix('fast_')}({', '.join(hidden)})"
 
+    def multiply_add(self, args: Sequence[str], dtype: DType) -> str:
+        if FUSED_FMA in self.features or self._can_widen(dtype):
+            return super().multiply_add(args, dtype)
+        product = self.compute("mul", args[:2], dtype, dtype)
+        return self.compute("add", [product, args[2]], dtype, dtype)
+
     def compute(self, op: str, args: Sequence[str], source: DType, result: DType) -> str:
         if op == "select" or "f" not in (source.kind, result.kind):
             return super().compute(op, args, source, result)
@@ -138,60 +144,46 @@ class WgslFloats(WgslIntegers):
         return f"{a} {INFIX[op]} {b}"
 
     def _fma(self, dtype: DType) -> list[str]:
-        """Boldo and Melquiond: the small terms are rounded to odd, so only the last sum rounds."""
+        """An imitation is exact wherever a float can be, unless the product is nearly subnormal."""
+        hidden = [self._hidden(name, dtype, side % 2) for side, name in enumerate("abc")]
         if FUSED_FMA in self.features:
-            hidden = [self._hidden(name, dtype, side % 2) for side, name in enumerate("abc")]
             return [f"return fma({', '.join(hidden)});"]
-        if dtype is FLOAT32 and {"shader-f64", "shader-int64"} <= self.features:
-            a, b, c = (self.compute("convert", [name], FLOAT32, FLOAT64) for name in "abc")
-            return [f"return f32({self._odd_sum(FLOAT64)}({a} * {b}, {c}));"]
-
-        def do(op: str, *args: str) -> str:
-            return self.compute(op, args, dtype, dtype)
-
-        layout = SINGLE if dtype is FLOAT32 else DOUBLE
+        if self._can_widen(dtype):
+            return ["return f32(f64({}) * f64({}) + f64({}));".format(*hidden)]
+        layout, type_ = SINGLE if dtype is FLOAT32 else DOUBLE, self.type(dtype)
         dropped = layout.fraction_bits // 2 + 1
         half = self._integer(1 << dropped - 1, dtype)
         kept = self._integer((1 << layout.width) - (1 << dropped), dtype)
-        lines = []
-        for x in "ab":  # halves, whose products are exact
-            high = self._float(f"({self._bits(x, dtype)} + {half}) & {kept}", dtype)
-            lines += [f"let {x}_high = {high};", f"let {x}_low = {do('sub', x, f'{x}_high')};"]
-        lost = do("sub", "a_high * b_high", "product")
-        for term in ("a_high * b_low", "a_low * b_high", "a_low * b_low"):
-            lost = do("add", lost, term)
-        error = f"{self._sum_error(dtype)}(product, c, total)"
-        is_needed = self._is_ordinary("rest", dtype)
+        huge = self._integer(layout.bits_of(layout.largest / 4), dtype)
+        x_bits, y_bits = self._bits("x", dtype), self._bits("y", dtype)
+
+        def let(name: str, value: str) -> str:
+            return f"let {name} = {self._hidden(value, dtype, 0)};"
+
         return [
-            *lines,
-            f"let product = {do('mul', 'a', 'b')};",
-            f"let total = {do('add', 'product', 'c')};",
-            f"let rest = {self._odd_sum(dtype)}({lost}, {error});",
-            f"return select(total, {do('add', 'total', 'rest')}, {is_needed});",
+            f"let is_huge = {self._size('c', dtype)} > {huge};  // the product alone may overflow",
+            f"let scale = select({type_}(1), {type_}(0.25), is_huge);",
+            let("x", "a * scale"),
+            let("y", "b"),
+            let("z", "c * scale"),
+            # Dekker's product, from halves whose own products are exact, and then Knuth's sum.
+            f"let xh = {self._float(f'({x_bits} + {half}) & {kept}', dtype)};",
+            f"let yh = {self._float(f'{y_bits} & {kept}', dtype)};",
+            let("product", "x * y"),
+            let("first", "xh * yh - product"),
+            let("second", "first + (x - xh) * yh"),
+            let("third", "second + xh * (y - yh)"),
+            let("lost", "third + (x - xh) * (y - yh)"),
+            let("total", "product + z"),
+            let("z_share", "total - product"),
+            let("share", "total - z_share"),
+            let("rest", "lost + ((product - share) + (z - z_share))"),
+            f"let sum = select(total, total + rest, {self._is_ordinary('rest', dtype)});",
+            f"return sum * select({type_}(1), {type_}(4), is_huge);",
         ]
 
-    def _sum_error(self, dtype: DType) -> str:
-        """Defines what rounding took from `a + b`."""
-        type_, sub = self.type(dtype), lambda a, b: self.compute("sub", [a, b], dtype, dtype)
-        body = [
-            f"let is_larger = {self._size('a', dtype)} > {self._size('b', dtype)};",
-            f"return {sub('select(a, b, is_larger)', sub('total', 'select(b, a, is_larger)'))};",
-        ]
-        params = f"a: {type_}, b: {type_}, total: {type_}"
-        return self.helper(f"sum_error_{type_}", params, type_, body)
-
-    def _odd_sum(self, dtype: DType) -> str:
-        """Defines `a + b`, with an inexact sum moved to its neighbour whose last bit is set."""
-        type_, bits, one = self.type(dtype), self._bits("total", dtype), self._integer(1, dtype)
-        is_inexact = self._is_ordinary("lost", dtype)
-        overshoot = f"(({bits} ^ {self._bits('lost', dtype)}) >> {8 * dtype.itemsize - 1}u)"
-        odd = self._float(f"({bits} - {overshoot}) | {one}", dtype)
-        body = [
-            f"let total = {self.compute('add', 'ab', dtype, dtype)};",
-            f"let lost = {self._sum_error(dtype)}(a, b, total);",
-            f"return select(total, {odd}, {is_inexact});",
-        ]
-        return self.helper(f"odd_sum_{type_}", f"a: {type_}, b: {type_}", type_, body)
+    def _can_widen(self, dtype: DType) -> bool:
+        return dtype is FLOAT32 and {"shader-f64", "shader-int64"} <= self.features
 
     def _hidden(self, value: str, dtype: DType, side: int) -> str:
         """See Note [Hidden operands]."""
