@@ -35,6 +35,7 @@ _SECTIONS = {
     "Targets": "targets",
     "Errors": "errors",
 }
+_IMPORTED_BY_NAME = ("extend", "testing")
 _OTHER = "Other functions"
 _UFUNC_OPTIONS = ", out=None, *, where=True, dtype=None, casting='same_kind'"
 _NOTES = {
@@ -56,10 +57,11 @@ def build() -> str:
             synonyms.append(f"| `{name}` | `{value.__name__}` |")
         else:
             sections[_section_of(value)] += _entry(name, value)
-    for namespace in [*namespaces, *shoal._LIBRARIES]:
+    for namespace in [*namespaces, *shoal._LIBRARIES, *_IMPORTED_BY_NAME]:
         module = importlib.import_module(f"shoal.{namespace}")
         for name in module.__all__:
-            sections[f"`sh.{namespace}`"] += _entry(f"{namespace}.{name}", getattr(module, name))
+            title = f"`{'shoal' if namespace in _IMPORTED_BY_NAME else 'sh'}.{namespace}`"
+            sections[title] += _entry(f"{namespace}.{name}", getattr(module, name))
     sections["Constants and dtypes"] = [", ".join(constants)]
     sections["Synonyms"] = ["\n".join(["| Name | Same as |", "|---|---|", *synonyms])]
     blocks = [_PREAMBLE.rstrip()]
@@ -93,7 +95,7 @@ def _entry(name: str, value: Any) -> Iterator[str]:
 def _members(kind: type) -> Iterator[str]:
     rows = []
     for name, member in inspect.getmembers(kind):
-        if name.startswith("_") or member is getattr(tuple, name, None):
+        if name.startswith(("_", "test_")) or member is getattr(tuple, name, None):
             continue
         if callable(member) or isinstance(member, property):
             call = _parameters(member, skip=1) if callable(member) else ""

@@ -13,7 +13,7 @@ class Accuracy:
     product and a sum may be rounded once. Without `signed_zeros`, a zero may have either sign.
     Without `non_finite`, an operation on or to an infinity or a NaN may give anything.
 
-    >>> from shoal.targets.accuracy import Accuracy
+    >>> from shoal.extend import Accuracy
     >>> Accuracy(ulps={"divide": 2.5}, flushes_subnormals=True).contracts
     False
     """

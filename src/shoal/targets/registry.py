@@ -4,13 +4,18 @@ import contextlib
 import functools
 import importlib
 import itertools
+import numbers
+import operator
 import os
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from shoal.errors import TargetUnavailableError
 from shoal.targets.interface import Target, entered_targets
+
+if TYPE_CHECKING:
+    from shoal.targets.backend.contract import Backend
 
 ENTRY_POINT_GROUP = "shoal.targets"
 # Reading every package's entry points takes tens of milliseconds, so these skip it.
@@ -41,7 +46,7 @@ def _registered() -> dict[str, str]:
     return {**_BUILT_IN, **found, **_BUILT_IN}
 
 
-def _factory(name: str) -> Callable[..., Target]:
+def _factory(name: str) -> Callable[..., Any]:
     path = _BUILT_IN.get(name) or _registered().get(name)
     if path is None and name in _PLANNED:
         raise TargetUnavailableError(
@@ -52,15 +57,67 @@ def _factory(name: str) -> Callable[..., Target]:
         raise ValueError(f"target: no target is named {name!r}; use {' or '.join(_registered())}")
     module, _, attribute = path.partition(":")
     try:
-        factory: Callable[..., Target] = getattr(importlib.import_module(module), attribute)
+        factory: Callable[..., Any] = operator.attrgetter(attribute.partition("[")[0].strip())(
+            importlib.import_module(module.strip())
+        )
     except ImportError as error:
         raise TargetUnavailableError(
             f"the {name} target cannot be imported ({error}); install {error.name or module}"
         ) from error
+    except (Exception, SystemExit) as error:
+        if name in _BUILT_IN:
+            raise
+        raise _broken(name, error) from error
     return factory
 
 
-def target(name: str | Target, **options: Any) -> Target:
+def _opened(name: str, options: dict[str, Any]) -> Target:
+    factory = _factory(name)
+    if name in _BUILT_IN:
+        built_in: Target = factory(**options)
+        return built_in
+    try:
+        index = options.get("index")
+        found = _adapted(f"{name}:{index}" if index else name, factory(**options))
+        if not isinstance(found, Target):
+            raise TypeError(f"it made {found!r}, which is not a shoal.extend.Backend")
+        for attribute, kind in (("name", str), ("description", str), ("memory", numbers.Real)):
+            if not isinstance(value := getattr(found, attribute), kind):
+                raise TypeError(f"its {attribute} is {value!r}")
+    except TargetUnavailableError:
+        raise
+    except (Exception, SystemExit) as error:
+        if options and isinstance(error, TypeError | ValueError):  # the caller's mistake
+            raise
+        raise _broken(name, error) from error
+    return found
+
+
+def _adapted(name: str, made: object) -> object:
+    """A backend's target. Anything else stays as it is."""
+    from shoal.targets.backend.contract import Backend
+    from shoal.targets.backend.target import BackendTarget
+
+    return BackendTarget(name, made) if isinstance(made, Backend) else made
+
+
+def _broken(name: str, error: BaseException) -> TargetUnavailableError:
+    return TargetUnavailableError(
+        f"the {name} target's entry point, {_registered()[name]}, is broken "
+        f"({type(error).__name__}: {error}); update or uninstall the package that has it"
+    )
+
+
+def _unregistered(backend: object) -> Target:
+    key = (id(backend),)  # which stays its own, since the target holds it
+    with _lock:
+        found = _instances.get(key) or _adapted(type(backend).__name__.lower(), backend)
+        if not isinstance(found, Target):
+            raise TypeError(f"target: expected a target's name, not {backend!r}")
+        return _instances.setdefault(key, found)
+
+
+def target(name: "str | Target | Backend", **options: Any) -> Target:
     """The target with this name and these options. Asking twice gives the same object.
 
     >>> import shoal as sh
@@ -69,6 +126,8 @@ def target(name: str | Target, **options: Any) -> Target:
     """
     if isinstance(name, Target) and not options:
         return name
+    if not isinstance(name, str) and not options:
+        return _unregistered(name)
     if not isinstance(name, str):
         raise TypeError(f"target: expected a target's name, not {name!r}")
     kind, _, number = name.partition(":")
@@ -83,7 +142,7 @@ def target(name: str | Target, **options: Any) -> Target:
     key = (kind, *sorted(item for item in options.items() if item[1] is not None))
     with _lock:
         if key not in _instances:
-            _instances[key] = _factory(kind)(**options)
+            _instances[key] = _opened(kind, options)
         return _instances[key]
 
 
@@ -118,6 +177,10 @@ def survey() -> dict[str, Target | TargetUnavailableError]:
         except TargetUnavailableError as error:
             found[name] = error
             continue
+        except Exception as error:
+            if name in _BUILT_IN:
+                raise
+            found[name] = _broken(name, error)
         with contextlib.suppress(TargetUnavailableError):  # which ends the numbers
             for number in itertools.count(1) if name in _NUMBERED else ():
                 found[f"{name}:{number}"] = target(f"{name}:{number}")

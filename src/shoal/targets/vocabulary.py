@@ -9,7 +9,7 @@ from shoal.graph import node as kinds
 from shoal.graph.ops import OPS
 
 LEAVES = frozenset({"input", "scalar"})
-LIBRARY = frozenset({"matmul", "sort", "argsort", "fft", "ifft", "rfft", "irfft"})
+LIBRARY = frozenset({"matmul", "matvec", "sort", "argsort", "fft", "ifft", "rfft", "irfft"})
 _KINDS = {
     kinds.BUFFER: "input",
     kinds.CONSTANT: "scalar",
@@ -25,11 +25,9 @@ _KINDS = {
     kinds.GATHER: "gather",
     kinds.SCATTER: "scatter",
 }
-_SPECIAL_CASES = {"matvec": "matmul", "partition": "sort"}
-# No other package's target can take the last two, whose bodies are in the IR.
-OPERATIONS = frozenset(
-    {*OPS, *_KINDS.values(), *LIBRARY, "arg_reduce", "host", "vectorize", "kernel"}
-)
+_SPECIAL_CASES = {"partition": "sort"}
+WITH_IR = frozenset({"vectorize"})  # which is private, so no backend can take them
+OPERATIONS = frozenset({*OPS, *_KINDS.values(), *LIBRARY, *WITH_IR, "arg_reduce", "host"})
 
 
 def operation_of(kind: str, attr: Any) -> str:

@@ -1,0 +1,1 @@
+"""Targets from other packages: their stable contract, and its adapter to `Target`."""
