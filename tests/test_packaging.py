@@ -1,6 +1,7 @@
 """The wheel works away from the checkout, with the core dependencies alone."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -16,9 +17,11 @@ UV = shutil.which(os.environ.get("UV", "uv"))
 pytestmark = pytest.mark.skipif(UV is None, reason="needs uv, which `make test` installs")
 
 
-def _run(*command, cwd=None):
+def _run(*command, cwd=None, **variables):
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        command, cwd=cwd, env=environment | variables, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -49,3 +52,28 @@ def test_demo_runs_from_a_fresh_environment(wheel, tmp_path):
     assert [line.partition("==")[0] for line in installed] == ["llvmlite", "numpy", "shoal"]
     assert "identical" in _run(venv / "bin" / "shoal", "demo", cwd=tmp_path)
     assert (tmp_path / "shoal-demo.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.long
+def test_the_example_target_installs_and_passes_the_suite(wheel, tmp_path):
+    site, package = tmp_path / "site", ROOT / "examples" / "target_package"
+    _run(
+        UV,
+        "pip",
+        "install",
+        "--python",
+        sys.executable,
+        "--no-deps",
+        "--target",
+        site,
+        wheel,
+        package,
+    )
+
+    def python(*arguments):
+        return _run(sys.executable, *arguments, cwd=tmp_path, PYTHONPATH=str(site))
+
+    working = python("-m", "shoal", "info").partition("Missing")[0]
+    assert re.search(r"^  c +C, built by", working, re.MULTILINE)
+    report = python("-m", "pytest", "-q", shutil.copy(package / "test_shoal_c.py", tmp_path))
+    assert int(re.search(r"^(\d+) passed in", report, re.MULTILINE)[1]) > 50

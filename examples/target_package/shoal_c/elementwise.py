@@ -32,6 +32,10 @@ ELEMENTWISE: dict[str, str | tuple[str, str]] = {
     "abs": ("a < 0 ? -a : a", "fabs$(a)"),
     "negative": "-a",
     "square": "a * a",
+    "remainder": (
+        "!b || (b < 0 && b == -1) ? 0 : a % b + (a % b && (a < 0) != (b < 0) ? b : 0)",
+        "a = fmod$(a, b), a == 0 ? copysign$(0, b) : (a < 0) != (b < 0) ? a + b : a",
+    ),
     "fma": ("a * b + c", "fma$(a, b, c)"),
     "maximum": "a > b || a != a ? a : b",
     "minimum": "a < b || a != a ? a : b",

@@ -36,6 +36,6 @@ def operation_of(kind: str, attr: Any) -> str:
     if kind == kinds.CALL:
         name = _SPECIAL_CASES.get(attr.name, attr.name)
         return name if name in LIBRARY else "host"
-    if kind == kinds.REDUCE and attr.op.startswith("arg"):
-        return "arg_reduce"
+    if kind in (kinds.REDUCE, kinds.SCAN) and attr.op not in ("sum", "prod", "min", "max"):
+        return "arg_reduce" if attr.op in ("argmin", "argmax") else f"{kind}_{attr.op}"
     return _KINDS.get(kind, kind)

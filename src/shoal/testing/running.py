@@ -27,7 +27,7 @@ class RunningTests(Subject):
     def test_vmap(self) -> None:
         host, amounts = sample(SHAPE), indices(67, 301)
         wanted = [np.roll(row, n) * row for row, n in zip(host, amounts)]
-        with self._needing("gather"):
+        with self._needing("gather", "remainder"):
             found = sh.vmap(lambda row, n: sh.roll(row, n) * row)(*map(sh.asarray, (host, amounts)))
             np.testing.assert_array_equal(sh.to_numpy(found), wanted)
 

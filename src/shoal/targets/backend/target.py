@@ -81,6 +81,8 @@ class BackendTarget(Target):
         on_host = []
         for n, node in sorted(enumerate(nodes), key=lambda pair: not pair[1].args):  # leaves last
             op = operation_of(node.kind, node.attr)
+            if op == "scatter" and node.attr and op in self._operations:
+                op = node.attr  # which it must have too
             name = getattr(node.attr, "name", op)
             for each in (node, *node.args):
                 if each.dtype not in self.dtypes:
