@@ -24,6 +24,7 @@ from shoal.ndimage.filtering import (
     result_dtype,
     span,
     table,
+    wide_float,
     window_spans,
 )
 
@@ -178,7 +179,7 @@ def _raised(x: Array, height: Any, is_first: bool) -> Array:
     if x.dtype.kind == "f":
         return sh.add(x, height.astype(x.dtype))
     if is_first:
-        return sh.add(x.astype(sh.float64), height)
+        return sh.add(x.astype(wide_float(x)), height.astype(wide_float(x)))
     x = x.astype(sh.uint8) if x.dtype == sh.bool else x
     return sh.add(x, height.astype(sh.int64).astype(x.dtype))
 

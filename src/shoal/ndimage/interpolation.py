@@ -221,12 +221,17 @@ def _rows(name: str, coordinates: ArrayLike) -> list[Array]:
 
 
 def _affine(row: Any, grid: Iterable[Array], offset: Any) -> Array:
-    total: Array = sum((position * factor for position, factor in zip(grid, row)), offset)
+    total: Array = sum((position * _weak(f) for position, f in zip(grid, row)), _weak(offset))
     return total
 
 
+def _weak(number: Any) -> Any:
+    """A NumPy float64 would promote the float32 coordinates of a device without float64."""
+    return number if isinstance(number, Array) else float(number)
+
+
 def _scaled_line(length: int, scale: Any, offset: Any) -> Array:
-    steps = sh.arange(float(length))
+    steps, scale, offset = sh.arange(float(length)), _weak(scale), _weak(offset)
     if isinstance(scale, Array) or scale == 0:
         line: Array = steps * scale + offset
     else:

@@ -170,7 +170,7 @@ def _over_axes(
     work = lines.sum_dtype(x, dtype, factors, edge, cval)
     padded = extended(x.astype(work), spans, edge, cval)
     if work.kind == "f" and dtype.kind != "f":
-        total = _summed_in_order(padded, factors)
+        total = _summed_in_order(padded, factors.astype(work))
     else:
         total = correlation.valid(padded, factors.astype(work))
     return delivered(name, converted(total, dtype), output)
@@ -221,7 +221,8 @@ def _operands(
         x = operands.as_array(name, input)
     factors: Any = table(name, weights)
     is_complex = factors.dtype.kind == "c"
-    factors = factors.astype(sh.complex128 if is_complex else sh.float64)
+    wide = np.dtype(sh.complex128 if is_complex else sh.float64)
+    factors = factors.astype(x.device.default_dtype(wide) if isinstance(factors, Array) else wide)
     if is_mirrored:
         factors = mirrored(factors)
     elif is_complex:

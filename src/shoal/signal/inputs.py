@@ -30,7 +30,8 @@ def as_weights(name: str, value: Any, target: Target) -> Weights:
     """Host data stay on the host, where their values can shape the computation."""
     is_plain = isinstance(value, np.ndarray | list | tuple | int | float | complex | np.generic)
     if is_plain and not operands.arrays_within(value):
-        return operands.to_host(name, value, None)
+        host = operands.to_host(name, value, None)
+        return host.astype(target.default_dtype(host.dtype), copy=False)
     with target:
         return operands.as_array(name, value)
 

@@ -44,6 +44,9 @@ def diags_array(
         )
     if dtype is None:
         dtype = np.result_type(*[x.dtype if x.dtype.kind in "fc" else float for x in bands])
+        dtype = target.default_dtype(dtype)
+    elif dtype is float:
+        dtype = target.default_dtype()
     side = len(bands[0]) + abs(offsets[0])
     height, width = checked_extents("diags", (side, side) if shape is None else shape)
     values, rows, columns = [], [], []

@@ -73,11 +73,13 @@ def bin_edges(name: str, x: Array, bins: Any, limits: Range, is_weighted: bool) 
         inside = x if limits is None else x[(x >= first) & (x <= last)]
         bins = _count_by_rule(bins, inside, float(last) - float(first))
     try:  # the table depends on the dtype and the ends alone
-        return asarray(np.histogram_bin_edges(np.empty(0, x.dtype), bins, (first, last)))
+        table = np.histogram_bin_edges(np.empty(0, x.dtype), bins, (first, last))
     except ValueError:
         raise ValueError(
             f"{name}: the range ({first}, {last}) is too narrow for {bins} bins; use fewer"
         ) from None
+    is_small = abs(table).max() < 2**24  # so float32 holds each integer that is counted
+    return asarray(table, x.device.default_dtype(table.dtype) if is_small else None)
 
 
 def _ends(name: str, x: Array, limits: Range) -> list[Any]:

@@ -181,13 +181,21 @@ def _quantile(
             return _deliver(name, full(shape, math.nan, dtype), shape, out)
         count = _population(name, rows)
         if weights is None:
+            if isinstance(count, Array):
+                fractions = _on_device(fractions, x)
             below, above, share = neighbours(method, count, fractions.reshape(-1))
             found, high = _pick(rows, below, above)
             if share is not None:
-                found = interpolate(found, high, asarray(share), is_weak)
+                found = interpolate(found, high, _on_device(share, x), is_weak)
         else:
-            found = _weighted(name, rows, _weight_rows(name, x, axis, weights), fractions)
+            found = _weighted(
+                name, rows, _weight_rows(name, x, axis, weights), _on_device(fractions, x)
+            )
         return _deliver(name, moveaxis(_with_nans(found, rows, count), -1, 0), shape, out)
+
+
+def _on_device(numbers: Any, beside: Array) -> Array:
+    return asarray(numbers, beside.device.default_dtype(numbers.dtype))
 
 
 def _weight_rows(name: str, x: Array, axis: Axes, weights: ArrayLike) -> Array:

@@ -134,6 +134,7 @@ DEMOTED = {
     "promotion": lambda xp, x: xp.asarray(FRAME) / 255 + x.mean(),
     "functions": lambda xp, x: xp.exp(x) * xp.sin(x) + abs(x) ** 1.5,
     "complex": lambda xp, x: xp.fft.fft(x * (1 + 2j)),
+    "equality": lambda xp, x: x == WAVE[1, 2],
     "parts": lambda xp, x: x[2:4],
     "solve": lambda xp, x: xp.linalg.solve(x @ x.T + xp.eye(6), x),
     "rank": lambda xp, x: xp.linalg.matrix_rank(x[:, :2] @ x[:2]),

@@ -19,7 +19,7 @@ from shoal.graph import dtypes
 from shoal.graph.capture import Entry, Graph
 from shoal.graph.constants import SLOT_BYTES
 from shoal.graph.dtypes import COMPLEX64, COMPLEX128, FLOAT64, DType
-from shoal.graph.node import BUFFER, CONSTANT, MAP, REINDEX, RESHAPE, Buffer, Node
+from shoal.graph.node import BUFFER, CONSTANT, GATHER, MAP, REINDEX, RESHAPE, Buffer, Node
 from shoal.graph.ops import OPS, Op
 from shoal.ir.narrowing import in_single_precision, narrowed, rounded
 from shoal.targets.gpu.functions import COMPARISONS, SPLIT
@@ -72,16 +72,21 @@ def _compared(nodes: Sequence[Node], outputs: Sequence[int]) -> set[Node]:
     """The constants and conversions to float64 that only comparisons read, and their views."""
     needed = {nodes[entry] for entry in outputs}  # by something else than a comparison
     for node in reversed(nodes):
-        is_view = node.kind in (REINDEX, RESHAPE) and len(node.args) == 1 and node not in needed
-        if not is_view and _operation(node) not in COMPARISONS:
+        is_compared = _operation(node) in (*COMPARISONS, "isnan")
+        if not is_compared and (node in needed or not _is_view(node)):
             needed.update(node.args)
     pairs: set[Node] = set()
     for node in (node for node in nodes if node.dtype is FLOAT64 and node not in needed):
         is_cast = _operation(node) == "cast"
         is_exact = node.kind == CONSTANT or (is_cast and node.args[0].dtype.kind != "c")
-        if is_exact or (node.kind in (REINDEX, RESHAPE) and node.args[0] in pairs):
+        if is_exact or (_is_view(node) and node.args[0] in pairs):
             pairs.add(node)
     return pairs
+
+
+def _is_view(node: Node) -> bool:
+    """Whether all its elements are those of its first argument."""
+    return node.kind in (RESHAPE, GATHER) or (node.kind == REINDEX and len(node.args) == 1)
 
 
 def _operation(node: Node) -> str | None:

@@ -27,8 +27,8 @@ def apply(name: str, args: Sequence[Number], dtype: DType, fast: bool, limits: L
     """As `ir.operations.apply`. It uses float64 only for operands or results of that precision."""
     if name == SPLIT:
         return _split(cast(Value, args[0]))
-    if name in COMPARISONS and any(isinstance(arg, Complex) for arg in args):
-        args = [Complex(arg, arg.like(0)) if isinstance(arg, Value) else arg for arg in args]
+    if name in COMPARISONS and any(isinstance(arg, Value) for arg in args):
+        args = [arg.real if isinstance(arg, Complex) else arg for arg in args]  # both are rounded
     first = args[0]
     if isinstance(first, Value):
         if first.dtype is FLOAT32 and fast and name in _FAST:

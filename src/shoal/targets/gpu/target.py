@@ -116,7 +116,7 @@ class GpuTarget(Target):
         cause = "" if source is None else f", which this line makes from {source}"
         fix = f"{narrower}(x)" if place else f"x.astype({narrower}) or dtype={narrower}"
         return UnsupportedError(
-            f"{operation}: the {self.name} target has no {dtype}{cause}; convert first, with {fix}, "
-            f'or compute it in single precision, with sh.target("{self.name}", float64="demote")'
+            f"{operation}: the {self.name} target has no {dtype}{cause}; convert first, with "
+            f'{fix}, or compute it in float32, with sh.target("{self.name}", float64="demote")'
             + (f"\n{place}" if place else "")
         )
