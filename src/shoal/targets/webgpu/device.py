@@ -22,6 +22,7 @@ from shoal.targets.webgpu.queue import Queue
 from shoal.targets.webgpu.shaders import Shader
 
 _ASSUMED_CARD_MEMORY = 8 << 30  # WebGPU does not tell
+_MAX_RELEASED_BYTES = 256 << 20  # that queued work may be keeping alive
 _MAX_BYTES = (1 << 32) - 16  # of an array, since a shader numbers its elements with 32 bits
 
 
@@ -60,7 +61,7 @@ class WebgpuDevice(Device):
         )
         self._copier = Copier(self.queue)
         self._bindings: Bindings = {}
-        self._allocated = 0
+        self._allocated = self._released = 0
 
     def takes_by_value(self, pointers: int, scalar_bytes: int) -> bool:
         return True  # they are always in a uniform buffer
@@ -71,6 +72,9 @@ class WebgpuDevice(Device):
         # The host's memory is promised freely, and the process killed when it is used.
         if not self._is_discrete and self._allocated + nbytes > self.memory:
             raise MemoryError(f"{self._allocated:,} bytes are in use")
+        if self._released > _MAX_RELEASED_BYTES:
+            self._released = 0
+            self.queue.wait()
         span = Span(new_buffer(self.queue, nbytes), 0, nbytes, self._note_release)
         self._allocated += nbytes
         return span
@@ -113,4 +117,5 @@ class WebgpuDevice(Device):
 
     def _note_release(self, nbytes: int) -> None:
         self._allocated -= nbytes
+        self._released += nbytes
         self._bindings.clear()  # a bind group would keep the buffer alive
