@@ -182,6 +182,7 @@ def test_an_earlier_default_device_is_shared_and_its_loss_is_an_exception():
         device = wgpu.get_default_device()
         target = sh.target("webgpu")
         assert target.wgpu_device is device
+        sh.target("opencl")  # whose LLVM meets the one that OpenGL has loaded
         x = sh.evaluate(sh.asarray(np.ones(4, "f4"), device=target) + 1)
         device.destroy()
         for use in x.tolist, target.synchronize, lambda: sh.evaluate(x + 1):

@@ -1,8 +1,10 @@
 """Finds PyOpenCL and the devices that its drivers offer."""
 
+import ctypes
 import functools
 import importlib
 import os
+from pathlib import Path
 from typing import Any
 
 from shoal.errors import TargetUnavailableError
@@ -16,7 +18,9 @@ def pyopencl() -> Any:
     is_chosen = _NO_CACHE in os.environ
     os.environ.setdefault(_NO_CACHE, "1")
     try:
-        return importlib.import_module("pyopencl")
+        module = importlib.import_module("pyopencl")
+        _keep_llvms_apart(Path(module.__path__[0]))
+        return module
     except (ImportError, OSError) as error:
         raise TargetUnavailableError(
             f"the opencl target needs PyOpenCL ({error}); pip install 'shoal[opencl]'"
@@ -24,6 +28,14 @@ def pyopencl() -> Any:
     finally:
         if not is_chosen:
             os.environ.pop(_NO_CACHE, None)
+
+
+def _keep_llvms_apart(package: Path) -> None:
+    """Drivers from PyPI have their own LLVM, and abort if they bind to that of Mesa's OpenGL."""
+    if hasattr(os, "RTLD_DEEPBIND") and hasattr(ctypes.CDLL(None), "LLVMContextCreate"):
+        for listing in package.glob(".libs/*.icd"):
+            driver = listing.parent / listing.read_text().strip()
+            ctypes.CDLL(str(driver), os.RTLD_DEEPBIND)
 
 
 def devices() -> list[Any]:

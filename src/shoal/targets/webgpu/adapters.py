@@ -46,7 +46,7 @@ def wgpu() -> Any:
 def adapters() -> list[Any]:
     """One for each card. That of wgpu's default device comes first, if it has been chosen."""
     with _without_complaints():
-        found = [each for each in wgpu().gpu.enumerate_adapters_sync() if _is_usable(each)]
+        found = [each for each in _offered() if _is_usable(each)]
         chosen = _chosen_default()
     found.sort(key=_rank)
     if chosen is not None:
@@ -89,6 +89,19 @@ def numbered_device(index: int, portable: bool) -> Any:
 
 def within_portable_limits(limits: dict[str, int]) -> dict[str, int]:
     return {**limits, **{name: min(most, limits[name]) for name, most in PORTABLE_LIMITS.items()}}
+
+
+def _offered() -> list[Any]:
+    """Starting OpenGL is slow, and Mesa's puts an LLVM where other libraries collide with it."""
+    native = "wgpu.backends.wgpu_native"
+    try:
+        importlib.import_module(f"{native}.extras").set_instance_extras(backends=["Primary"])
+    except RuntimeError:  # wgpu has started already
+        return list(wgpu().gpu.enumerate_adapters_sync())
+    if not (found := list(wgpu().gpu.enumerate_adapters_sync())):
+        # wgpu then starts again for its next user, who may be content with OpenGL.
+        vars(importlib.import_module(f"{native}._helpers"))["_the_instance"] = None
+    return found
 
 
 def _request(adapter: Any, **requirements: Any) -> Any:
