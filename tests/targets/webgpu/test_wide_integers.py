@@ -125,7 +125,6 @@ def test_array_code(dtype):
     with np.errstate(all="ignore"):
         expected = program(np, a, b)
     for found, wanted in zip(sh.evaluate(*program(sh, sh.asarray(a), sh.asarray(b))), expected):
-
         np.testing.assert_array_equal(sh.to_numpy(found), wanted, strict=True)
 
 

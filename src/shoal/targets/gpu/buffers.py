@@ -13,8 +13,8 @@ from shoal.targets.gpu.device import Memory
 from shoal.targets.gpu.pool import DevicePool
 from shoal.targets.host.memory import copy_of, empty
 
-# By the id of its buffer. Were it held only by a buffer in a cycle, the collector would finalize the
-# two together, and the pool would be given memory that its API had freed.
+# By the id of its buffer. Were it held only by a buffer in a cycle, the collector would finalize
+# the two together, and the pool would be given memory that its API had freed.
 _in_use: dict[int, Memory] = {}
 
 
