@@ -116,3 +116,15 @@ def test_the_host_is_used_only_if_asked_for_and_shows():
     assert "round trip through the host" in repr(p)
     assert y.device is x.device
     np.testing.assert_array_equal(y, np.flip(DATA))
+
+
+def test_a_target_without_float64_passes_float32():
+    op = operation("webgpu", square_in_wgsl)
+    y = op(sh.asarray(DATA, sh.float64, device=sh.target("webgpu", float64="demote")))
+    assert y.dtype == sh.float64
+    np.testing.assert_array_equal(y, DATA**2)
+    with sh.target("webgpu", portable=True):
+        assert op(1.5).item() == 2.25
+        wider = sh.custom_op(lambda x: (x.shape, sh.float64), name="wider")
+        with pytest.raises(sh.UnsupportedError, match="wider: the webgpu target has no float64"):
+            sh.evaluate(wider(DATA))

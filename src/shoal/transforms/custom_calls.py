@@ -82,8 +82,8 @@ class RecordedCall(CustomCall):
                 f"the {target.name} target cannot run a custom operation; write it with array "
                 "operations or sh.vectorize, or use another target"
             )
-        for _, dtype in (*self.operands, *self.results):
-            if dtype not in target.dtypes:
+        for shape, dtype in (*self.operands, *self.results):
+            if (dtype if shape else target.precision(dtype)) not in target.dtypes:
                 raise self._unsupported(f"the {target.name} target has no {dtype}; use another")
         for name in (target.name, kind, *(["cpu"] if kind == "reference" else [])):
             if name in self.implementations:
@@ -108,7 +108,10 @@ class RecordedCall(CustomCall):
         self, function: Callable[..., Any], buffers: list[Buffer], place: Target, label: str
     ) -> list[Buffer]:
         with place, place.native_calls():
-            args = [place.to_native(buffer, *form) for buffer, form in zip(buffers, self.operands)]
+            args = [
+                place.to_native(buffer, shape, place.precision(dtype))
+                for buffer, (shape, dtype) in zip(buffers, self.operands)
+            ]
             with events.timed("launch", label):
                 returned = function(*args, **self.options)
                 if events.open_logs and place.is_remote:
@@ -130,7 +133,7 @@ class RecordedCall(CustomCall):
             if isinstance(value, Array):
                 buffer, is_shared = _buffer_of(value, form, place), True
             else:
-                buffer = place.from_native(value, *form)
+                buffer = place.from_native(value, form[0], place.precision(form[1]))
                 is_shared = buffer.is_borrowed
         except native.MismatchError as mismatch:
             which = "the result" if self.is_single else f"result {number}"
