@@ -31,7 +31,7 @@ def main(arguments: list[str] | None = None) -> int:
         tests, settings = Path(folder, "test_conformance.py"), Path(folder, "pytest.ini")
         tests.write_text(_TEST_FILE.format(name=given.name), encoding="utf-8")
         settings.touch()  # in place of those of whatever project is in the working folder
-        command = [sys.executable, "-m", "pytest", "-c", settings, tests, *given.options]
+        command = [sys.executable, "-m", "pytest", "-c", str(settings), str(tests), *given.options]
         return subprocess.run(command).returncode
 
 

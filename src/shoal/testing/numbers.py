@@ -124,13 +124,14 @@ class NumberTests(Subject):
         cases = []
         for name in sorted(set(OPS) - {"cast", *SPECIAL_FUNCTIONS}):  # those have their own tests
             for types in all_signatures(name):
-                result = OPS[name].signature(types)[1]
-                if types[-1] != dtype or not {*types, result} <= set(self._device.dtypes):
+                returned = OPS[name].signature(types)[1]
+                if types[-1] != dtype or not {*types, returned} <= set(self._device.dtypes):
                     continue
                 hosts = [operand(*each) for each in enumerate(types)]
                 arrays = [placed(*each) for each in enumerate(types)]
                 if name == "pow" and dtype.kind == "i":  # NumPy refuses a negative exponent
-                    hosts[1], arrays[1] = (x & np.iinfo(dtype).max for x in (hosts[1], arrays[1]))
+                    most = np.iinfo(dtype).max
+                    hosts[1], arrays[1] = hosts[1] & most, arrays[1] & most
                 cases.append((name, hosts, recording.apply(name, *arrays)))
         source = placed(0, dtype)
         casts = [
@@ -198,11 +199,11 @@ class NumberTests(Subject):
         exact = np.cumsum(host, dtype=np.float64)
         totals = [sh.to_numpy(x.sum()) for _ in range(2)]
         np.testing.assert_allclose(totals[0], exact[-1], rtol=1e-6)
-        assert np.array_equal(*totals)
+        assert np.array_equal(totals[0], totals[1])
         with self._needing("scan"):
             running = [sh.to_numpy(sh.cumsum(x)) for _ in range(2)]
             np.testing.assert_allclose(running[0], exact, rtol=1e-4)
-            assert np.array_equal(*running)
+            assert np.array_equal(running[0], running[1])
 
     def test_fast_math_stays_close(self) -> None:
         host = np.random.default_rng(0).uniform(0.5, 2, 1001).astype(np.float32)

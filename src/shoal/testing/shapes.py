@@ -20,7 +20,7 @@ MODES = ("edge", "wrap", "reflect", "symmetric", "constant")
 def shift(xp: Any, x: Any, amounts: Shape, mode: str) -> Any:
     if xp is sh:
         return sh.shift(x, amounts, mode=mode)
-    padded = np.pad(x, [(abs(n), abs(n)) for n in amounts], mode)
+    padded = xp.pad(x, [(abs(n), abs(n)) for n in amounts], mode)
     return padded[tuple(slice(abs(n) - n, abs(n) - n + m) for n, m in zip(amounts, x.shape))]
 
 

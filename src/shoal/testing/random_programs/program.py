@@ -69,7 +69,7 @@ def given(seed: int, shape: Shape, dtype: str, layout: str = "owned") -> sh.Arra
     else:
         limit = 1 if kind == "b" else 9 if seed % 2 else 2**63 - 1
         values = rng.integers(-limit, limit, stored)
-    array = np.array(values).astype(dtype)
+    array: Any = np.array(values).astype(dtype)
     if shape and layout == "transposed":
         array = array.T
     elif shape and layout == "strided":
