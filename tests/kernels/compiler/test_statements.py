@@ -157,6 +157,10 @@ def test_a_full_log_says_so(define, capsys):
 def test_a_fence_is_kept(define, compiled, any_target):
     kernel, out = define("i, a", "a[i] = i\nsh.memory_fence()"), np.zeros(3)
     assert "fence" in [each.op for each in compiled(kernel, 3, out).program.function.region.body]
+    if any_target.name == "webgpu":  # WGSL has none
+        with pytest.raises(sh.UnsupportedError, match=r"memory_fence: .*t\.barrier"):
+            sh.parallel_for_each(3, kernel, out, target=any_target)
+        return
     sh.parallel_for_each(3, kernel, out, target=any_target)
     assert out.tolist() == [0, 1, 2]
 
