@@ -14,7 +14,7 @@ from shoal.graph.node import Shape
 from shoal.schedule.index import Index, atoms, variables
 from shoal.schedule.inner_box import inner_box
 from shoal.schedule.plan import Place
-from shoal.schedule.stage import Block, Fold, Load, Running, Stage, Store, nested, work
+from shoal.schedule.stage import Apply, Block, Fold, Load, Running, Stage, Store, nested, work
 from shoal.schedule.unrolling import SHORT_AXIS
 
 VECTOR_BYTES = 16
@@ -24,6 +24,7 @@ MIN_TUNED_WORK = 1 << 18  # in float32 operations: less takes no longer than a l
 MAX_CELL_CODE = 2400  # operations, once a cell is written out
 MAX_NEIGHBOUR = 64  # steps along a loop, between two loads that are worth sharing
 _MAX_CELL = 32  # elements; more would spill registers
+_MATH_COST = 20  # that of the cheapest operation that is a polynomial
 _CELL_ROWS = 4
 _WIDE_STENCIL = 8  # neighbours along a row, from which a cell is two vectors wide
 _TERMS_PER_THREAD = 16
@@ -46,18 +47,25 @@ def code_size(block: Block) -> int:
     return sum(1 + getattr(statement, "cost", 0) // 2 for statement in nested(block))
 
 
+def has_math_function(block: Block) -> bool:
+    applied = (each for each in nested(block) if isinstance(each, Apply))
+    return any(each.cost >= _MATH_COST and each.dtype.kind in "fc" for each in applied)
+
+
 def is_plain(stage: Stage) -> bool:
     """Whether its elements are independent, and have no loops of their own."""
     has_loops = any(isinstance(statement, Fold) for statement in nested(stage.body))
     return not has_loops and stage.independent_loops == len(stage.loops)
 
 
-def choose_cell(stage: Stage, places: Sequence[Place], threads: int, is_alone: bool) -> Cell:
-    """For a bound stage."""
+def choose_cell(
+    stage: Stage, places: Sequence[Place], threads: int, is_alone: bool, repeats_math: bool
+) -> Cell:
+    """For a bound stage. Unless it `repeats_math`, no math function is written out twice."""
     loops, ones = stage.loops, (1,) * len(stage.loops)
     if not is_plain(stage):
         return Cell(ones, _team(stage, threads))
-    if not loops or not is_tuned(stage):
+    if not loops or not is_tuned(stage) or (not repeats_math and has_math_function(stage.body)):
         return Cell(ones)
     along, shape = len(loops) - 1, list(ones)
     if along and loops[along] <= SHORT_AXIS:

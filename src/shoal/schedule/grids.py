@@ -56,7 +56,14 @@ class BlockTiler:
     rows_per_block = 64
     row_sharing = 4
 
-    def __init__(self, threads: int, shared_bytes: int, bindings: Bindings | None = None) -> None:
+    def __init__(
+        self,
+        threads: int,
+        shared_bytes: int,
+        bindings: Bindings | None = None,
+        repeats_math: bool = True,
+    ) -> None:
+        self._repeats_math = repeats_math
         self._threads, self._shared_bytes, self._bindings = threads, shared_bytes, bindings
         self._cells: dict[Unit, tuple[Cell, int]] = {}
 
@@ -64,7 +71,7 @@ class BlockTiler:
         bound, places = bind(stage, layouts, layouts)
         is_scan = 0 < len(stage.loops) == stage.independent_loops + 1
         bound = collapse(bound, len(stage.loops) if is_scan else 0)[0]
-        cell = choose_cell(bound, places, self._threads, is_alone=True)
+        cell = choose_cell(bound, places, self._threads, True, self._repeats_math)
         phase = Phase(bound, places, cell.shape, cell.team)
         flat = Grid((phase,), self._threads, cells.is_tuned(bound))
         along = max((a for a, n in enumerate(bound.loops) if n > cell.shape[a]), default=0)
@@ -159,7 +166,8 @@ class BlockTiler:
         if unit not in self._cells:
             assert unit.stage is not None
             layouts = {n: memory_layout(nodes[n], n) for n in (*unit.reads, *unit.writes)}
-            cell = choose_cell(*bind(unit.stage, layouts, layouts), self._threads, is_alone=False)
+            bound, places = bind(unit.stage, layouts, layouts)
+            cell = choose_cell(bound, places, self._threads, False, self._repeats_math)
             self._cells[unit] = cell, cells.code_size(unit.stage.body)
         return self._cells[unit]
 

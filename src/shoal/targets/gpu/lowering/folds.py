@@ -100,6 +100,7 @@ class FoldWriter:
             and axis is self.fold.axes[-1]
             and axis.block >= max(self.team, SHORT_AXIS) * width
             and cells.code_size(self.fold.body) * width <= cells.MAX_CELL_CODE // 2
+            and (self.frame.job.limits.has_fma or not cells.has_math_function(self.fold.body))
             and not any(isinstance(statement, Fold) for statement in statements)
         )
         return width if is_worth_it else 1
