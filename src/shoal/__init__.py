@@ -284,7 +284,7 @@ __array_api_version__ = "2025.12"
 
 # `array` and `targets` hide the private subpackages of those names: import from them with `from`.
 if _typing.TYPE_CHECKING:
-    from shoal import ndimage, random, signal, sparse, special, vision  # noqa: F401
+    from shoal import ndimage, plot, random, signal, sparse, special, vision  # noqa: F401
     from shoal.signal.sequences import convolve, correlate
     from shoal.statistics import (
         bincount,
@@ -310,7 +310,7 @@ if _typing.TYPE_CHECKING:
     )
 
 # Imported at first use. They are not in `__all__`, where two would hide standard modules.
-_LIBRARIES = ("ndimage", "random", "signal", "sparse", "special", "vision")
+_LIBRARIES = ("ndimage", "plot", "random", "signal", "sparse", "special", "vision")
 
 
 def __getattr__(name: str) -> _typing.Any:
