@@ -50,7 +50,7 @@ def fill_buffer(geometry: Any, name: str, x: Array) -> None:
         form = (f"{x.shape[1]}x" if x.ndim == 2 else "") + f"{x.dtype.kind}4"
         flags = wgpu.BufferUsage
         usage = flags.COPY_DST | flags.STORAGE | flags.VERTEX | flags.INDEX
-        buffer = pygfx().Buffer(nbytes=x.nbytes, nitems=len(x), format=form, usage=usage)
+        buffer = _buffer_type(x.shape[1:])(nbytes=x.nbytes, nitems=len(x), format=form, usage=usage)
         setattr(geometry, name, buffer)
     if (source := _shared_buffer(x)) is None:
         device().queue.write_buffer(_allocated(buffer), 0, np.ascontiguousarray(x))
@@ -88,6 +88,12 @@ def thinned(x: Array, dimensions: int) -> Array:
     """Every nth element along each axis that is too long for a texture."""
     most = device().limits[f"max-texture-dimension-{dimensions}d"]
     return x[tuple(slice(None, None, -(-length // most)) for length in x.shape[:dimensions])]
+
+
+@functools.cache
+def _buffer_type(row: tuple[int, ...]) -> Any:
+    """A buffer with no copy on the host. pygfx's meshes ask that copy for the shape of a row."""
+    return type("DeviceBuffer", (pygfx().Buffer,), {"data": np.empty((0, *row), np.float32)})
 
 
 def _shared_buffer(x: Array) -> Any:

@@ -41,7 +41,9 @@ class Line(Plot):
         self._coordinates = given
 
     def _new_node(self) -> Any:
-        material = self._material("LineMaterial", color=self._colour, thickness=self._width, aa=True)
+        material = self._material(
+            "LineMaterial", color=self._colour, thickness=self._width, aa=self._dimensions == 2
+        )
         return pygfx().Line(pygfx().Geometry(), material)
 
     def _fill(self, node: Any, box: Box) -> None:
@@ -53,7 +55,13 @@ class Scatter(Plot):
     _scale: ColourScale
 
     def __init__(
-        self, data: tuple[Any, ...], c: Any, s: Any, colour: Colour, scale: ColourScale, alpha: float
+        self,
+        data: tuple[Any, ...],
+        c: Any,
+        s: Any,
+        colour: Colour,
+        scale: ColourScale,
+        alpha: float,
     ) -> None:
         super().__init__(alpha)
         self._colour, self._scale = colour, scale
@@ -88,7 +96,7 @@ class Scatter(Plot):
         self._values = c if c is not None and c.shape == shape else None
 
     def _new_node(self) -> Any:
-        material = self._material("PointsMaterial", color=self._colour, aa=True)
+        material = self._material("PointsMaterial", color=self._colour, aa=self._dimensions == 2)
         return pygfx().Points(pygfx().Geometry(), material)
 
     def _fill(self, node: Any, box: Box) -> None:
@@ -115,6 +123,7 @@ class Scatter(Plot):
 
 class VectorField(Plot):
     _name = "vector_field"
+    _margin = 0.1
 
     def __init__(
         self, data: tuple[Any, ...], colour: Colour, length: Any, stride: Any, alpha: float
@@ -151,7 +160,9 @@ class VectorField(Plot):
         self._parts = [x[kept] for x in parts]
 
     def _new_node(self) -> Any:
-        material = self._material("LineSegmentMaterial", color=self._colour, thickness=1.5, aa=True)
+        material = self._material(
+            "LineSegmentMaterial", color=self._colour, thickness=1.5, aa=self._dimensions == 2
+        )
         return pygfx().Line(pygfx().Geometry(), material)
 
     def _fill(self, node: Any, box: Box) -> None:
