@@ -22,7 +22,7 @@ _INDEX_BYTES = 4
 class Bindings(NamedTuple):
     """What one launch may have. A buffer larger than a binding takes several."""
 
-    count: int
+    most: int
     nbytes: int | None = None  # of each
 
     def needed(self, sizes: Iterable[int]) -> int:
@@ -52,7 +52,7 @@ def relieve(
     stacks: dict[Node, list[Node]] = {}
     for draft in drafts:
         results = {node for node, _, _ in draft.stores}
-        room = bindings.count - bindings.needed(_written_bytes(draft, results))
+        room = bindings.most - bindings.needed(_written_bytes(draft, results))
         if _width(draft.loads, bindings) <= room:
             continue
         if len(results) > 1:

@@ -89,7 +89,7 @@ class BlockTiler:
     def affords(
         self, seats: Sequence[Seat], depth: int, nodes: Sequence[Node], saved_bytes: int
     ) -> bool:
-        if self._bindings and self._bindings.needed(_buffers(seats, nodes)) > self._bindings.count:
+        if self._bindings and self._bindings.needed(_buffers(seats, nodes)) > self._bindings.most:
             return False
         tiling = self._tiling(seats, depth, nodes)
         if tiling is None:
