@@ -35,7 +35,8 @@ def test_every_mode_compiled(name):
         assert_like_scipy(*[(name, *random_call(name, seed)) for seed in range(len(MODES))])
 
 
-def test_every_filter_on_a_gpu(gpu):
+def test_every_filter_on_a_gpu(gpu, monkeypatch):
+    monkeypatch.delenv("POCL_EXTRA_BUILD_FLAGS")  # these long kernels build sooner optimised
     images = [sh.asarray(image((9, 37), dtype)) for dtype in ("float32", "uint8")]
     assert_like_scipy(
         *[
