@@ -1,5 +1,6 @@
 """Queues a plan's launches as one compute pass."""
 
+import functools
 import itertools
 import struct
 from collections.abc import Sequence
@@ -24,11 +25,16 @@ class Launches:
     def __init__(self, steps: Sequence[Step], queue: Queue, bindings: Bindings, most: int) -> None:
         """`most` is the limit on blocks along one axis."""
         self._queue, self._bindings = queue, bindings
-        self._launches = [(next(_launch_numbers), step, _grid(step.blocks, most)) for step in steps]
+        self._steps, self._most = steps, most
         self._alarms = [*dict.fromkeys(step.code.alarm for step in steps if step.code.alarm)]
         self._uniform: Any = None
         self._parts: list[dict[str, Any]] = []
         self._scalars: bytes | None = None
+
+    @functools.cached_property
+    def _launches(self) -> list[tuple[int, Step, tuple[int, int]]]:
+        """Found once a run has its memory, so that too large an array raises MemoryError."""
+        return [(next(_launch_numbers), s, _grid(s.blocks, self._most)) for s in self._steps]
 
     def __call__(self, memory: Sequence[Span], scalars: bytes) -> None:
         queue, bindings = self._queue, self._bindings

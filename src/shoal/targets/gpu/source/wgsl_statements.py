@@ -6,12 +6,12 @@ whose scalars start at byte 16.
 
 from collections.abc import Sequence
 
-from shoal.graph.dtypes import BOOL
+from shoal.graph.dtypes import BOOL, UINT32
 from shoal.targets.gpu.source.spelling import Place, Pointer, Variable, braced, offsets_of
 from shoal.targets.gpu.source.wgsl_memory import WgslMemory
 
 _HEADER_BYTES = 16
-_SMALL_TEAM = 8  # up to here, each lane combines all of its team's values itself
+_WAIT = "workgroupBarrier();"
 _BUILT_IN = {
     "local_invocation_index": "thread: u32",
     "workgroup_id": "group: vec3<u32>",
@@ -39,35 +39,39 @@ class WgslStatements(WgslMemory):
         return "loop"
 
     def barrier(self) -> str:
-        return "storageBarrier(); workgroupBarrier();"
+        return f"storageBarrier(); {_WAIT}"
 
     def across(self, op: str, value: Variable, team: int) -> str:
-        """In at most two rounds: a few leaders gather the team, and each lane combines those."""
+        """A few leaders gather the team, and each lane combines theirs.
+
+        Each round has its own slots, so the next `across` need not wait. The loops' bounds are
+        hidden, since llvmpipe takes seconds to compile them unrolled.
+        """
         dtype, type_ = value.dtype, self.type(value.dtype)
-        slots = Pointer("teams", dtype, "shared", True)
-        array, stride = self.array(slots), max(4 // dtype.itemsize, 1)  # a word or two each
-        array.length = max(array.length, self.threads * stride * dtype.itemsize // 4)
-        leaders = team if team <= _SMALL_TEAM else 1 << (team.bit_length() - 1) // 2
+        stride = max(4 // dtype.itemsize, 1)  # a slot is a word or two
+        leaders = 1 << (team.bit_length() - 1) // 2
 
-        def slot(thread: str) -> Place:
-            return Place(slots, f"(({thread}) * {stride}u)")
+        def slot(owners: str, thread: str) -> Place:
+            array = self.array(pointer := Pointer(owners, dtype, "shared", True))
+            array.length = max(array.length, self.threads * stride * dtype.itemsize // 4)
+            return Place(pointer, f"(({thread}) * {stride}u)")
 
-        def fold(first: str, stop: int, step: int) -> list[str]:
-            combine = self.load(slot(f"{first} + n"), ["b"], False)
-            combine.append(f"a = {self.compute(op, 'ab', dtype, dtype)};")
-            return braced(f"for (var n = {step}u; n < {stop}u; n += {step}u)", combine)
+        def share(owners: str) -> list[str]:
+            return self.store(slot(owners, "thread"), ["a"] * stride, True)
 
-        share, wait = self.store(slot("thread"), ["a"] * stride, True), "workgroupBarrier();"
-        body = ["var a = own;", f"let lane = thread % {team}u;", *share, wait]
-        if leaders < team:
-            body += [
-                *braced(f"if (lane < {leaders}u)", fold("thread", team, leaders) + share),
-                wait,
-            ]
-        body += [*self.load(slot("thread - lane"), ["first"], False), "a = first;"]
-        body += [*fold("thread - lane", leaders, 1), f"{wait}  // before the slots are used again"]
+        def fold(owners: str, first: str, start: int, stop: int, step: int) -> list[str]:
+            combined = self.compute(op, "ab", dtype, dtype)
+            bounds = f"{start}u", f"({stop}u + zeros.x)", f"{step}u"
+            lines = self.load(slot(owners, f"{first} + n"), ["b"], False)
+            lines.append(f"a = select({combined}, b, n == 0u);")
+            return braced(self.count(Variable("n", UINT32), *bounds), lines)
+
+        gather = [*fold("lanes", "thread", leaders, team, leaders), *share("leaders")]
+        body = ["var a = own;", f"let lane = thread % {team}u;", *share("lanes"), _WAIT]
+        body += [*braced(f"if (lane < {leaders}u)", gather), _WAIT]
+        body += [*fold("leaders", "thread - lane", 0, leaders, 1), "return a;"]
         name, params = f"across{team}_{op}_{dtype.name}", f"own: {type_}, thread: u32"
-        return f"{self.helper(name, params, type_, [*body, 'return a;'])}({value.name}, thread)"
+        return f"{self.helper(name, params, type_, body)}({value.name}, thread)"
 
     def subroutine(
         self, name: str, params: Sequence[Variable], body: list[str], results: Sequence[Variable]
