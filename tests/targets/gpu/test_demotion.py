@@ -47,7 +47,13 @@ def launched(frame):
     return out
 
 
+def compiled(frame):
+    given = sh.parameter(frame.shape, frame.dtype)
+    return sh.compile([given], brightness(given))(frame)
+
+
 REFUSED = {
+    "compile": (compiled, "scaled = frame / 255"),
     "lazy": (brightness, "scaled = frame / 255"),
     "explain": (lambda x: sh.explain(brightness(x)), "scaled = frame / 255"),
     "jit": (sh.jit(brightness), "scaled = frame / 255"),
@@ -180,3 +186,21 @@ def test_kernels_and_views_are_demoted(demoting, capsys):
 def test_the_option_is_checked():
     with pytest.raises(ValueError, match="float64 is 'yes'; give 'demote'"):
         sh.target("webgpu", float64="yes")
+
+
+LIBRARY = {
+    "quantile": lambda x: sh.nanquantile(x.astype(sh.float32), [0.1, 0.6]),
+    "histogram": lambda x: sh.histogram(x, 5, density=True)[0],
+    "convolve": lambda x: sh.signal.convolve2d(x, WAVE[:2, :2], "same"),
+    "rotate": lambda x: sh.ndimage.rotate(x.astype(sh.float32), 20, order=1),
+    "gaussian": lambda x: sh.vision.gaussian(x, 0.5),
+    "sparse": lambda x: sh.sparse.eye_array(4, k=1) @ x,
+}
+
+
+@pytest.mark.parametrize("name", LIBRARY)
+def test_the_library_works_in_float32(strict, name):
+    with sh.target("reference"):
+        expected = np.asarray(LIBRARY[name](sh.asarray(FRAME)), np.float32)
+    result = np.asarray(LIBRARY[name](sh.asarray(FRAME)))
+    assert_allclose(result, expected, atol=1e-5 * abs(expected).max(), strict=True)
