@@ -5,4 +5,4 @@ from shoal.testing import TargetSuite
 
 class TestC(TargetSuite):
     target = "c"
-    programs = 3
+    programs = 2

@@ -7,12 +7,27 @@ import shoal as sh
 from shoal.testing import TargetSuite
 from shoal.testing.samples import sample
 
+# The tests that an optimiser could break, by rounding or by moving a barrier. The other kinds of
+# kernel meet PoCL's in `gpu/test_schedules.py`.
+OPTIMISED = (
+    "operation",
+    "arithmetic",
+    "math",
+    "sums",
+    "stencils",
+    "reduction",
+    "products",
+    "sorts",
+)
+
 
 class TestEveryTarget(TargetSuite):
     programs = 1  # `test_random_graphs.py` and `gpu/test_schedules.py` run many more
 
     @pytest.fixture
-    def _opened(self, any_target):
+    def _opened(self, any_target, request):
+        if not any(word in request.function.__name__ for word in OPTIMISED):
+            request.getfixturevalue("unoptimised_pocl")
         return any_target
 
 

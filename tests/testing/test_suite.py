@@ -51,6 +51,7 @@ class Scribbling(ReferenceTarget):
 
 def run(target, test, *arguments):
     suite = TargetSuite()
+    suite.programs = 4
     with target as suite._device:
         getattr(suite, f"test_{test}")(*arguments)
 

@@ -52,6 +52,8 @@ WIDER: dict[str, type] = {
     "F": np.complex128,
     "D": np.clongdouble,
 }
+MAX_BATCH_COST = 300
+Case = tuple[str, list[Host], sh.Array]  # an operation, its operands and its result
 EDGES, DRAWS = 81, 500  # no dtype has more edge values
 
 all_signatures = functools.cache(signatures)
@@ -113,7 +115,24 @@ def assert_operation(name: str, actual: Host, operands: Sequence[Host], accuracy
     assert_same_bits(actual, wanted, *operands)
 
 
+def batches(cases: Sequence[Case]) -> Iterator[list[Case]]:
+    """Each becomes one kernel. PoCL builds a few of this size faster than one that has it all."""
+    batch: list[Case] = []
+    cost = 0
+    for case in cases:
+        name, operands, _ = case
+        batch.append(case)
+        cost += OPS[name].cost * {"c": 3, "f": 1}.get(operands[-1].dtype.kind, 0)
+        if cost > MAX_BATCH_COST:
+            yield batch
+            batch, cost = [], 0
+    yield batch
+
+
 class NumberTests(Subject):
+    def _computed(self, cases: Sequence[Case]) -> list[Case]:
+        return [cases[n] for n in self._evaluate([result for *_, result in cases])]
+
     @pytest.mark.parametrize("dtype", dtypes.ALL, ids=str)
     def test_every_operation_and_cast(self, dtype: DType) -> None:
         if dtype not in self._device.dtypes:
@@ -138,10 +157,10 @@ class NumberTests(Subject):
             (source if to.kind in "bc" else source.real).astype(to) for to in self._device.dtypes
         ]
         cases += [("cast", [operand(0, dtype)], cast) for cast in casts]
-        computed = self._evaluate([result for *_, result in cases])
+        computed = [case for batch in batches(cases) for case in self._computed(batch)]
 
         failures = []
-        for name, hosts, result in (cases[n] for n in computed):
+        for name, hosts, result in computed:
             try:
                 with np.errstate(all="ignore"):
                     assert_operation(name, np.asarray(result), hosts, self._device.accuracy)
