@@ -167,6 +167,7 @@ def figure(
     >>> sh.plot.figure(1, 2, size=(800, 300))
     <Figure: 1 by 2 cells, 800 by 300 pixels>
     """
+    engine.pygfx()  # says at once if it is missing
     rows, cols = integer("figure", "rows", rows), integer("figure", "cols", cols)
     if min(rows, cols) < 1:
         raise ValueError(f"figure: {rows} rows and {cols} columns hold nothing; give at least 1")
