@@ -5,6 +5,7 @@ import pyopencl.array
 import pytest
 
 import shoal as sh
+from shoal.extend import Backend
 
 DATA = np.arange(6, dtype=np.float32).reshape(2, 3)
 SQUARE = """
@@ -128,3 +129,48 @@ def test_a_target_without_float64_passes_float32():
         wider = sh.custom_op(lambda x: (x.shape, sh.float64), name="wider")
         with pytest.raises(sh.UnsupportedError, match="wider: the webgpu target has no float64"):
             sh.evaluate(wider(DATA))
+
+
+class Lists(Backend):
+    """It only adds, so Shoal cannot copy its arrays with a graph."""
+
+    description, memory, dtypes, operations = "lists", 1 << 20, ("float64",), ("add",)
+
+    def upload(self, elements):
+        return elements.tolist()
+
+    def download(self, array, start, stop):
+        return np.array(array[start:stop])
+
+    def compile(self, graph):
+        (output,) = graph.outputs
+        numbers = [graph.nodes[n].attributes["number"] for n in graph.nodes[output].inputs]
+        return lambda inputs, scalars: [list(map(sum, zip(*(inputs[n] for n in numbers))))]
+
+
+class CopyingLists(Lists):
+    def copy(self, array, size, dtype):
+        if len(array) != size:
+            raise ValueError(f"{len(array)} elements")
+        return list(array)
+
+
+@pytest.mark.parametrize("wrapper", [lambda f: f, sh.jit])
+def test_another_packages_target_passes_its_own_arrays(wrapper):
+    kept, x = [], sh.asarray([1.0, 2.0], device=sh.target(CopyingLists()))
+    op = operation(x.device, lambda x: kept.append(x) or x.reverse() or x)
+    with sh.profile() as p:
+        y = sh.evaluate(wrapper(lambda x: op(op(x + x) + x))(x))
+        z = sh.evaluate(op(x))
+    for each in kept:
+        each.clear()
+    assert (x.tolist(), y.tolist(), z.tolist(), p.bytes_copied) == ([1, 2], [4, 5], [2, 1], 0)
+    with pytest.raises(ValueError, match=r"mine: .* does not fit the shape rule: 1 elements"):
+        sh.evaluate(operation(x.device, lambda x: x[1:])(x))
+
+
+def test_a_backend_that_cannot_copy_needs_the_host():
+    x = sh.asarray([1.0, 2.0], device=sh.target(Lists()))
+    with pytest.raises(sh.UnsupportedError, match="Lists has no `copy`"):
+        sh.evaluate(operation(x.device, list)(x))
+    assert operation("host", np.flip)(x + x).tolist() == [4, 2]

@@ -44,6 +44,11 @@ class CBackend(Backend):
     def download(self, array: NDArray[Any], start: int, stop: int) -> NDArray[Any]:
         return array[start:stop]
 
+    def copy(self, array: Any, size: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+        if not isinstance(array, np.ndarray) or array.dtype != dtype:
+            raise TypeError(f"expected a NumPy array of {dtype}")
+        return array.flatten().reshape(size)
+
     def source(self, graph: Graph) -> str:
         return write_program(graph)
 

@@ -89,7 +89,10 @@ def _run(cut: Node, target: Target) -> None:
     call: CustomCall = cut.attr
     lock, given = call.lock_for(target), cut.args
     # Pending work is computed straight into the copies that the operation is given.
-    args = [x if x.buffer else Node(MAP, OPS["cast"], (x,), x.shape, x.dtype) for x in given]
+    args = [
+        x if x.buffer or target.shares_buffers else Node(MAP, OPS["cast"], (x,), x.shape, x.dtype)
+        for x in given
+    ]
     evaluate(args, target)
     buffers = [buffer_on(arg, target) for arg in args]
     owned = [n for n, x in enumerate(args) if x is not given[n] and buffers.count(buffers[n]) == 1]

@@ -48,6 +48,7 @@ class RecordedCall(CustomCall):
         if before_kernel := checkpoint.get():
             before_kernel()
         implementation, place = self._chosen(target)
+        owned = self.written if place.shares_buffers else owned
         buffers = [
             dense_on(arg if n in owned else private_copy(arg, *form, place), *form, place)
             for n, (arg, form) in enumerate(zip(args, self.operands))
@@ -131,7 +132,7 @@ class RecordedCall(CustomCall):
         form = self.results[number]
         try:
             if isinstance(value, Array):
-                buffer, is_shared = _buffer_of(value, form, place), True
+                buffer, is_shared = _buffer_of(value, form, place), not place.shares_buffers
             else:
                 buffer = place.from_native(value, form[0], place.precision(form[1]))
                 is_shared = buffer.is_borrowed

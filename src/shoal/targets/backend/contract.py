@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from shoal.errors import UnsupportedError
+from shoal.graph.dtypes import DType
 from shoal.targets.accuracy import Accuracy
 from shoal.targets.failures import LateError
 
@@ -91,6 +93,16 @@ class Backend(ABC):
         return "\n".join(
             f"v{n} = {node.op}({', '.join(f'v{each}' for each in node.inputs)})"
             for n, node in enumerate(graph.nodes)
+        )
+
+    def copy(self, array: Any, size: int, dtype: DType) -> Any:
+        """For custom operations: an array that shares no memory with `array`.
+
+        Raises `TypeError` or `ValueError` unless that is one of its arrays, of this size and dtype.
+        """
+        raise UnsupportedError(
+            f"custom_op: {type(self).__name__} has no `copy`, so an operation cannot be given its "
+            "arrays; register the implementation for 'host' instead"
         )
 
     def synchronize(self) -> None:

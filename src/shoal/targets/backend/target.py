@@ -13,7 +13,7 @@ from shoal.graph.capture import Graph
 from shoal.graph.constants import SLOT_BYTES
 from shoal.graph.dtypes import DType
 from shoal.graph.node import BUFFER, CALL, Buffer, Node, Shape
-from shoal.targets import events
+from shoal.targets import events, native
 from shoal.targets.backend.contract import Backend
 from shoal.targets.backend.parts import Part, cut
 from shoal.targets.failures import LateError
@@ -25,6 +25,7 @@ from shoal.targets.vocabulary import LEAVES, LIBRARY, OPERATIONS, WITH_IR, opera
 class BackendTarget(Target):
     is_remote = True
     overwrites_inputs = False
+    shares_buffers = True
 
     def __init__(self, name: str, backend: Backend) -> None:
         super().__init__()
@@ -59,6 +60,20 @@ class BackendTarget(Target):
         with self.lock, events.timed("copy", f"to {self.name}", array.nbytes):
             elements = np.array(array, dtype, order="C").reshape(-1)
             return _BackendBuffer(self, self.backend.upload(elements), array.nbytes)
+
+    def to_native(self, buffer: Buffer, shape: Shape, dtype: DType) -> Any:
+        assert isinstance(buffer, _BackendBuffer)
+        with self.lock:
+            return self.backend.copy(buffer.array, math.prod(shape), dtype)
+
+    def from_native(self, value: Any, shape: Shape, dtype: DType) -> Buffer:
+        try:
+            with self.lock:
+                array = self.backend.copy(value, math.prod(shape), dtype)
+        except (TypeError, ValueError) as error:
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise native.MismatchError(kind, f"does not fit the shape rule: {error}") from None
+        return _BackendBuffer(self, array, math.prod(shape) * dtype.itemsize)
 
     def prepare(self, graph: Graph) -> Executable:
         return _BackendExecutable(self, graph)
