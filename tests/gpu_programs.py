@@ -38,7 +38,7 @@ def in_miniature(target, seed):
         patch.setattr("shoal.runtime.evaluation.plans", PlanCache())  # none from other settings
         for module, name, values in _SMALL_SIZES:
             patch.setattr(module, name, pick(values))
-        limits = target.device.limits._replace(threads=pick([8, 32, 64]))
+        limits = target.device.limits._replace(threads=pick([8, 32, 64]), serial_terms=0)
         patch.setattr(target.device, "limits", limits)
         yield
 

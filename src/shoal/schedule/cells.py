@@ -52,6 +52,15 @@ def has_math_function(block: Block) -> bool:
     return any(each.cost >= _MATH_COST and each.dtype.kind in "fc" for each in applied)
 
 
+def folded_terms(stage: Stage) -> float:
+    """In all of an element's folds; infinite if it has loops of another kind, or nested ones."""
+    folds = [each for each in nested(stage.body) if isinstance(each, Fold)]
+    has_nested = any(isinstance(each, Fold) for fold in folds for each in nested(fold.body))
+    if has_nested or stage.independent_loops < len(stage.loops):
+        return math.inf
+    return sum(math.prod(axis.block for axis in fold.axes) for fold in folds)
+
+
 def is_plain(stage: Stage) -> bool:
     """Whether its elements are independent, and have no loops of their own."""
     has_loops = any(isinstance(statement, Fold) for statement in nested(stage.body))

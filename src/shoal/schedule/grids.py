@@ -62,8 +62,9 @@ class BlockTiler:
         shared_bytes: int,
         bindings: Bindings | None = None,
         repeats_math: bool = True,
+        serial_terms: int = 0,
     ) -> None:
-        self._repeats_math = repeats_math
+        self._repeats_math, self._serial_terms = repeats_math, serial_terms
         self._threads, self._shared_bytes, self._bindings = threads, shared_bytes, bindings
         self._cells: dict[Unit, tuple[Cell, int]] = {}
 
@@ -72,6 +73,8 @@ class BlockTiler:
         is_scan = 0 < len(stage.loops) == stage.independent_loops + 1
         bound = collapse(bound, len(stage.loops) if is_scan else 0)[0]
         cell = choose_cell(bound, places, self._threads, True, self._repeats_math)
+        if cells.folded_terms(bound) <= self._serial_terms:
+            cell = cell._replace(team=1)
         phase = Phase(bound, places, cell.shape, cell.team)
         flat = Grid((phase,), self._threads, cells.is_tuned(bound))
         along = max((a for a, n in enumerate(bound.loops) if n > cell.shape[a]), default=0)

@@ -23,6 +23,7 @@ class Limits(NamedTuple):
     tile_threads: int = 1024  # the most that a user's tile may have
     has_pow: bool = True  # an accurate float32 one of the vendor's
     has_fma: bool = True  # if not, the dialect imitates it well enough for our math functions
+    serial_terms: int = 0  # one thread folds up to this many, where teams are slow
     bindings: int | None = None  # the most buffers in a launch, statuses and temporaries included
     binding_bytes: int | None = None  # a larger buffer takes several bindings
     has_wide_atomics: bool = True  # all of them on 64 bits; if not, only those done word by word

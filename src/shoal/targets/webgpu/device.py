@@ -23,6 +23,8 @@ from shoal.targets.webgpu.shaders import Shader
 
 _ASSUMED_CARD_MEMORY = 8 << 30  # WebGPU does not tell
 _MAX_RELEASED_BYTES = 256 << 20  # that queued work may be keeping alive
+# llvmpipe took 11 s to compile the barriers of 13 row reductions. This is well within its loop cap.
+_SERIAL_TERMS = 40_000
 _MAX_BYTES = (1 << 32) - 16  # of an array, since a shader numbers its elements with 32 bits
 
 
@@ -56,6 +58,7 @@ class WebgpuDevice(Device):
             bindings=self._most_bindings,
             binding_bytes=self._part_bytes,
             has_float64={"shader-f64", "shader-int64"} <= self.features,
+            serial_terms=_SERIAL_TERMS * (LIMITED_LOOPS in self.features),
             has_fma=FUSED_FMA in self.features,
             has_wide_atomics=self.features >= WIDE_ATOMICS,
         )

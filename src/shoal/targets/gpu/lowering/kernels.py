@@ -15,7 +15,9 @@ from shoal.targets.gpu.lowering.scatters import scatter_launches
 def plan_for(graph: Graph, limits: Limits) -> Plan:
     bindings = Bindings(limits.bindings, limits.binding_bytes) if limits.bindings else None
     # With an imitated fma, the copies of a math function in a cell take seconds to compile.
-    tiler = BlockTiler(limits.threads, limits.shared_bytes, bindings, repeats_math=limits.has_fma)
+    tiler = BlockTiler(
+        limits.threads, limits.shared_bytes, bindings, limits.has_fma, limits.serial_terms
+    )
     return schedule(graph, tiler, bindings)
 
 
