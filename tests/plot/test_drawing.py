@@ -95,8 +95,7 @@ def test_a_view_of_another_target_is_drawn_as_it_was(cell, device):
 
 def test_webgpu_arrays_never_visit_the_host(cell, monkeypatch):
     x, rgb, cube = (sh.asarray(a, device="webgpu") for a in (RAMP, RGB, RGB.astype(np.float32)))
-    queue = type(x.device.wgpu_device.queue)
-    monkeypatch.setattr(queue, "read_buffer", lambda *_, **__: pytest.fail("read by the host"))
+    monkeypatch.setattr(x.device.device, "download", lambda *_: pytest.fail("read by the host"))
     with sh.profile() as profile:
         plot = cell.image(x)
         assert_colours(texels(plot), mapped(RAMP))
@@ -114,6 +113,8 @@ def test_webgpu_arrays_never_visit_the_host(cell, monkeypatch):
             cell.clear()
             assert getattr(cell, kind)(*data).to_numpy().min() < 200
     assert profile.launches and profile.bytes_copied == 0
+    with pytest.raises(pytest.fail.Exception):  # the trap works
+        sh.to_numpy(x)
 
 
 def test_line_has_gaps_and_keeps_its_x(cell, put):
@@ -168,7 +169,7 @@ def test_surface_is_coloured_by_height_and_has_holes(cell, put):
     plot = cell.set(**FROM_ABOVE).surface(put(z), cmap=["red", "blue"])
     assert has(plot.to_numpy()[[25, 55, 55], [55, 55, 25]], [BLUE, RED, WHITE]).all()
     cell.elev = 0
-    rows = [np.argwhere(has(plot.to_numpy(), WHITE) == 0)[:, 0]]
+    rows, _ = np.nonzero(~has(plot.to_numpy(), WHITE))
     assert np.ptp(rows) == pytest.approx(SIDE * 0.75 / np.linalg.norm([1, 1, 0.75]), abs=2)
 
 

@@ -82,7 +82,8 @@ def draw_solid_axes(ink: Ink, cell: Cell, box: Box, rect: Rect, turn: NDArray[An
         sides = itertools.product(*[[0] if i == axis else [-1, 1] for i in range(3)])
         edges = [half * side for side in sides if (side != signs * (1 - along)).any()]
         for edge in edges:
-            ink.stroke(*(middle + flat @ (edge + along * half * s) for s in (-1, 1)), _GREY)
+            start, end = (middle + flat @ (edge + along * half * side) for side in (-1, 1))
+            ink.stroke(start, end, _GREY)
         length = float(np.linalg.norm(direction := flat @ along))
         if length * box.size[axis] < 20:  # seen from its end
             continue

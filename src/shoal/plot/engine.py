@@ -38,8 +38,6 @@ def new_renderer(canvas: Any) -> Any:
 
 def fill_buffer(geometry: Any, name: str, x: Array) -> None:
     """Sets an attribute of a geometry to the rows of `x`, which is float32 or int32."""
-    import wgpu
-
     if x.nbytes > (most := device().limits["max-storage-buffer-binding-size"]):
         raise sh.UnsupportedError(
             f"plot: {len(x)} {name} take {x.nbytes} bytes, and this adapter draws at most {most}; "
@@ -48,7 +46,7 @@ def fill_buffer(geometry: Any, name: str, x: Array) -> None:
     buffer = getattr(geometry, name, None)
     if buffer is None or buffer.nbytes != x.nbytes:
         form = (f"{x.shape[1]}x" if x.ndim == 2 else "") + f"{x.dtype.kind}4"
-        flags = wgpu.BufferUsage
+        flags = importlib.import_module("wgpu").BufferUsage
         usage = flags.COPY_DST | flags.STORAGE | flags.VERTEX | flags.INDEX
         buffer = _buffer_type(x.shape[1:])(nbytes=x.nbytes, nitems=len(x), format=form, usage=usage)
         setattr(geometry, name, buffer)
@@ -62,13 +60,12 @@ def fill_buffer(geometry: Any, name: str, x: Array) -> None:
 
 def fill_texture(geometry: Any, x: Array, dimensions: int) -> None:
     """Sets a geometry's grid to `x`: float32, or uint8 with a last axis of four channels."""
-    import wgpu
-
     size = (*reversed(x.shape[:dimensions]), 1)[:3]
     form = "r32float" if x.ndim == dimensions else "rgba8unorm"
     texture = getattr(geometry, "grid", None)
     if texture is None or (texture.size, texture.format) != (size, form):
-        usage = wgpu.TextureUsage.COPY_DST | wgpu.TextureUsage.TEXTURE_BINDING
+        flags = importlib.import_module("wgpu").TextureUsage
+        usage = flags.COPY_DST | flags.TEXTURE_BINDING
         texture = pygfx().Texture(dim=dimensions, size=size, format=form, usage=usage)
         geometry.grid = texture
     widths = [(0, 0)] * x.ndim

@@ -1,5 +1,6 @@
 """A grid of cells, and the ways to see it."""
 
+import importlib
 import operator
 import os
 import struct
@@ -72,11 +73,10 @@ class Figure:
     def to_numpy(self) -> NDArray[np.uint8]:
         """Draws offscreen, and returns rows, columns and three sRGB channels."""
         if self._offscreen is None:
-            from rendercanvas.offscreen import RenderCanvas
-
             if max(self._size) > (most := engine.device().limits["max-texture-dimension-2d"]):
                 raise ValueError(f"figure: size {self._size} is over this adapter's {most} pixels")
-            self._offscreen = engine.new_renderer(RenderCanvas(size=self._size))
+            canvas = importlib.import_module("rendercanvas.offscreen").RenderCanvas(size=self._size)
+            self._offscreen = engine.new_renderer(canvas)
             self._offscreen.request_draw(self._offscreen.flush)
         self._draw(self._offscreen)  # not in the canvas's callback, which only logs errors
         return np.array(np.asarray(self._offscreen.target.draw())[..., :3])

@@ -96,7 +96,7 @@ def finite_span(x: Array) -> Span | None:
 def number(
     name: str, what: str, value: Any, least: float = -math.inf, most: float = math.inf
 ) -> float:
-    if isinstance(value, str) or not hasattr(value, "__float__") or getattr(value, "ndim", 0):
+    if isinstance(value, str) or not hasattr(value, "__float__") or np.ndim(value):
         raise TypeError(f"{name}: {what} must be a number, not {value!r}")
     if not (math.isfinite(found := float(value)) and least <= found <= most):
         bounds = "" if least == -math.inf else f", from {least} to {most}"

@@ -23,7 +23,7 @@ class Histogram(Plot):
         self._bins, self._limits, self._density, self._colour = bins, limits, density, colour
         self._take(x)
 
-    def _take(self, x: Any) -> None:  # type: ignore[override]
+    def _take(self, x: Any) -> None:
         (x,) = inputs.arrays("histogram", x)
         x, bins, limits = inputs.floats(x), self._bins, self._limits
         if np.ndim(bins):
@@ -63,7 +63,7 @@ class Surface(Plot):
         self._places: tuple[Array, ...] = ()
         self._take(*data)
 
-    def _take(self, *data: Any) -> None:  # type: ignore[override]
+    def _take(self, *data: Any) -> None:
         given = inputs.arrays("surface", *(self._places if len(data) == 1 else ()), *data)
         if len(given) not in (1, 3) or given[-1].ndim != 2:
             raise ValueError(

@@ -25,7 +25,7 @@ class Line(Plot):
         self._given_x: Array | None = None
         self._take(*data)
 
-    def _take(self, *data: Any) -> None:  # type: ignore[override]
+    def _take(self, *data: Any) -> None:
         if len(data) == 1 and self._given_x is not None:
             data = (self._given_x, *data)
         given = inputs.arrays("line", *data)
@@ -69,7 +69,7 @@ class Scatter(Plot):
         self._s: Array | float = 0.0
         self._take(*data, c=c, s=s)
 
-    def _take(self, *data: Any, c: Any = None, s: Any = None) -> None:  # type: ignore[override]
+    def _take(self, *data: Any, c: Any = None, s: Any = None) -> None:
         c, s = self._c if c is None else c, self._s if s is None else s
         has_sizes = hasattr(s, "__len__") and getattr(s, "ndim", 1) > 0
         data = data or tuple(self._coordinates)
@@ -137,7 +137,7 @@ class VectorField(Plot):
         self._places: tuple[Array, ...] = ()
         self._take(*data)
 
-    def _take(self, *data: Any) -> None:  # type: ignore[override]
+    def _take(self, *data: Any) -> None:
         if len(data) == len(self._places):
             data = (*self._places, *data)
         given = inputs.arrays(self._name, *data)

@@ -36,7 +36,7 @@ class Image(Plot):
             self._reversals = across[0] > across[1], up[0] > up[1]
         self._take(x)
 
-    def _take(self, x: Any) -> None:  # type: ignore[override]
+    def _take(self, x: Any) -> None:
         (x,) = inputs.arrays("image", x)
         if x.ndim == 3 and x.shape[2] == 1:
             x = x[..., 0]
@@ -91,7 +91,7 @@ class Volume(Plot):
         table[:, 3] *= np.minimum(np.linspace(0, 4, len(table)), 1)  # the lowest quarter fades
         self._take(x)
 
-    def _take(self, x: Any) -> None:  # type: ignore[override]
+    def _take(self, x: Any) -> None:
         (x,) = inputs.arrays("volume", x)
         if x.ndim != 3:
             raise ValueError(f"volume: shape {x.shape} is no volume; give three axes, (z, y, x)")
