@@ -23,13 +23,13 @@ def target(request):
         yield entered
 
 
-@pytest.fixture(params=["opencl", "cuda"])
+@pytest.fixture(params=["opencl", "cuda", "webgpu"])
 def gpu(request):
-    """Like `target`, on each GPU API. OpenCL always works, since PoCL runs it on the CPU."""
+    """Like `target`, on each GPU API. PoCL and lavapipe run OpenCL and WebGPU on the CPU."""
     yield from _entered_unless_no_gpu(request)
 
 
-@pytest.fixture(params=["reference", "cpu", "opencl", "cuda"])
+@pytest.fixture(params=["reference", "cpu", "opencl", "cuda", "webgpu"])
 def any_target(request):
     """Like `target`, for the suite that every target must pass."""
     yield from _entered_unless_no_gpu(request)

@@ -11,8 +11,8 @@ from benchmarks.libraries import LIBRARIES, SHOALS, outputs
 from benchmarks.processes import MissingLibraryError, Runner
 from benchmarks.results import Failure, Results, Row, Timing, load, mean_speed
 from benchmarks.table import markdown
-from benchmarks.workload import Host, WrongAnswerError
-from benchmarks.workloads import WORKLOADS
+from benchmarks.workload import Host, Workload, WrongAnswerError
+from benchmarks.workloads import GROUPS, WORKLOADS
 
 TINY = 0.001
 
@@ -28,6 +28,14 @@ def test_workload_agrees_with_its_oracle(name: str, library: str) -> None:
     assert [x.dtype for x in results] == [x.dtype for x in answers]
     # Timed calls reuse their inputs, so a workload must not write to them.
     assert all(map(np.array_equal, inputs, workload.inputs(TINY)))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("workload", GROUPS[0].workloads, ids=lambda each: each.name)
+def test_core_workload_is_right_on_webgpu(workload: Workload) -> None:
+    inputs = workload.inputs(TINY)
+    answers = outputs(LIBRARIES[workload.oracle]("cpu"), workload.program, inputs)
+    workload.check(outputs(LIBRARIES["shoal"]("webgpu"), workload.program, inputs), answers)
 
 
 @pytest.mark.parametrize("wrong", [np.array([1, 2.001]), np.array([1, np.nan]), np.ones(3)])

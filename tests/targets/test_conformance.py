@@ -25,9 +25,12 @@ class TestEveryTarget(TargetSuite):
     programs = 1  # `test_random_graphs.py` and `gpu/test_schedules.py` run many more
 
     @pytest.fixture
-    def _opened(self, any_target, request):
+    def _opened(self, any_target, request, monkeypatch):
         if not any(word in request.function.__name__ for word in OPTIMISED):
             request.getfixturevalue("unoptimised_pocl")
+        if any_target.name == "webgpu":  # llvmpipe compiles many short kernels sooner than one long
+            device = any_target.device
+            monkeypatch.setattr(device, "limits", device.limits._replace(bindings=8))
         return any_target
 
 

@@ -21,14 +21,16 @@ _MIN_SUMMARISED = 4  # elements of a scan for each one that is stored in its pla
 
 
 def block_reductions(
-    nodes: Sequence[Node], traits: dict[Node, Traits], min_rows: int
+    nodes: Sequence[Node], traits: dict[Node, Traits], min_rows: int, max_terms: int | None
 ) -> tuple[list[Node], set[Node]]:
     """All the nodes, still each after its args, and those among them that are partial results."""
     ordered: list[Node] = []
     partials: set[Node] = set()
     for node in nodes:
         is_first_level = True
-        while node.kind == REDUCE and (blocks := _blocks(node, traits, min_rows, is_first_level)):
+        while node.kind == REDUCE and (
+            blocks := _blocks(node, traits, min_rows, max_terms, is_first_level)
+        ):
             op, source = node.attr.op, node.args[0]
             shape = tuple(-(-extent // block) for extent, block in zip(source.shape, blocks))
             values = Reduction(op.removeprefix("arg"), blocks)
@@ -64,7 +66,11 @@ def summaries_of_scans(nodes: Sequence[Node]) -> Iterator[Node]:
 
 
 def _blocks(
-    node: Node, traits: dict[Node, Traits], min_rows: int, is_first_level: bool
+    node: Node,
+    traits: dict[Node, Traits],
+    min_rows: int,
+    max_terms: int | None,
+    is_first_level: bool,
 ) -> Shape | None:
     source, whole = node.args[0], node.attr.blocks
     if source.size <= 2 * BLOCK_ELEMENTS or is_unrolled_reduction(node, traits[source]):
@@ -77,6 +83,7 @@ def _blocks(
         if is_cached and node.size >= _ENOUGH_COLUMNS:
             return None
         budget = max(min_rows, BLOCK_ELEMENTS // columns)
+    budget = min(budget, max_terms or budget)
     if math.prod(whole) <= 2 * budget:
         return None
     blocks = [1] * len(whole)

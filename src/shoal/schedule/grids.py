@@ -30,6 +30,7 @@ _MAX_DEPTH = 8  # phases that wait for each other; a deeper chain mostly waits
 _MIN_ROW = 32  # elements, to fill cache lines
 _LONG_AXIS = 64
 _MAX_ROUNDS = 256  # of a block through its tile, unless there are blocks to spare
+_SERIAL_FOLDS = 32  # that one thread can do side by side, where teams are slow
 _TEAM_BYTES = 44  # of shared memory, that a thread in a team needs: a value of each real dtype
 
 
@@ -65,6 +66,7 @@ class BlockTiler:
         serial_terms: int = 0,
     ) -> None:
         self._repeats_math, self._serial_terms = repeats_math, serial_terms
+        self.terms_per_block = serial_terms // _SERIAL_FOLDS or None
         self._threads, self._shared_bytes, self._bindings = threads, shared_bytes, bindings
         self._cells: dict[Unit, tuple[Cell, int]] = {}
 

@@ -89,6 +89,10 @@ class Tiler(Protocol):
     """How one kind of machine runs stages: `sweeps.CacheTiler` or `grids.BlockTiler`."""
 
     @property
+    def terms_per_block(self) -> int | None:
+        """The most in a block of a reduction, if that is fewer than usual."""
+
+    @property
     def rows_per_block(self) -> int:
         """The fewest that a column sum adds up before it stores a partial result."""
 

@@ -20,7 +20,9 @@ from shoal.schedule.views import library_operand, without_reshapes
 def schedule(graph: Graph, tiler: Tiler, bindings: Bindings | None = None) -> Plan:
     captured = graph.nodes()
     traits = gather_traits(captured, graph.donated)
-    nodes, partials = block_reductions(captured, traits, tiler.rows_per_block)
+    nodes, partials = block_reductions(
+        captured, traits, tiler.rows_per_block, tiler.terms_per_block
+    )
     outputs = [without_reshapes(captured[entry]) for entry in graph.outputs]
     cuts = Cuts()
     while True:

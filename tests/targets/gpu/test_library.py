@@ -13,16 +13,24 @@ from shoal.targets.gpu.launch import Limits
 from shoal.targets.gpu.library import lower_call
 
 
+@pytest.fixture(params=["opencl", "webgpu"])
+def _api(request):
+    with sh.target(request.param):
+        yield
+
+
+ON_EACH_API = pytest.mark.usefixtures("_api")
+
+
 def _normal(shape, dtype):
     real, imag = np.random.default_rng(sum(shape)).normal(size=(2, *shape))
     return (real + 1j * imag if np.dtype(dtype).kind == "c" else real).astype(dtype)
 
 
 def _on_device(source, **arrays):
-    with sh.target("opencl"):
-        result = eval(source, {"xp": sh, **{name: sh.asarray(x) for name, x in arrays.items()}})
-        assert "on the host" not in str(sh.explain(result))
-        return np.asarray(result)
+    result = eval(source, {"xp": sh, **{name: sh.asarray(x) for name, x in arrays.items()}})
+    assert "on the host" not in str(sh.explain(result))
+    return np.asarray(result)
 
 
 def _assert_close(source, epsilons, **arrays):
@@ -50,10 +58,12 @@ def _assert_close(source, epsilons, **arrays):
         ("a @ b", (1100,), (3, 1100, 70)),
     ],
 )
+@ON_EACH_API
 def test_products(source, a, b, dtype):
     _assert_close(source, 3, a=_normal(a, dtype), b=_normal(b, dtype))
 
 
+@ON_EACH_API
 def test_an_infinity_stays_in_its_own_row_of_a_product():
     a, b = np.ones((20, 21), np.float32), np.ones((21, 22), np.float32)
     a[-1, -1] = np.inf
@@ -75,6 +85,7 @@ def _with_ties(shape, dtype):
     ("name", "dtype"),
     [("sort", "bool"), ("sort", "float32"), ("argsort", "complex64")],
 )
+@ON_EACH_API
 def test_sorts_are_stable(name, dtype):
     for shape in [(2,), (700, 3), (5, 100), (512,), (3, 513), (2, 3, 1500), (20_001,)]:
         x = _with_ties(shape, dtype)
@@ -101,6 +112,7 @@ def test_sorts_are_stable(name, dtype):
         ("ifft(x)", (2, 251), "complex128"),
     ],
 )
+@ON_EACH_API
 def test_fourier_transforms(source, shape, dtype):
     _assert_close(f"xp.fft.{source}", 4, x=_normal(shape, dtype))
 

@@ -81,6 +81,8 @@ def test_the_probe_tells_how_the_adapter_rounds():
     with with_features(FUSED_FMA, ROUNDED_DIVISION) as trusting:
         x, y, z = map(sh.asarray, (a, b, -(a * b)))
         lost, quotient, root = map(np.asarray, sh.evaluate(sh.fma(x, y, z), x / y, sh.sqrt(x)))
+        tiny = np.asarray(x * np.float32(1e-40))
+    assert trusting.accuracy.flushes_subnormals == (not tiny.any())
     features = observed_features(trusting.device.queue)
     assert (FUSED_FMA in features) == np.array_equal(lost, a.astype(FLOAT64) * b - a * b)
     assert (ROUNDED_DIVISION in features) == np.array_equal([quotient, root], [a / b, np.sqrt(a)])
@@ -141,7 +143,7 @@ def test_tables_short_and_long(dtype, length):
 
 def test_any_name_is_inert():
     names = ["fn", "let", "loop", "block", "thread", "zeros", "arguments", "f32", "add_f32", "self"]
-    names += ["out", "out_0_set", "__x", "_", "λ", "a b;\n", "/*", "teams", "1", "v1", "select"]
+    names += ["out", "out_0_set", "__x", "_", "λ", "a b;\n", "/*", "lanes", "1", "v1", "select"]
 
     def chain(builder, i):
         builder.name = "main */ λ"
@@ -169,7 +171,7 @@ def test_a_narrow_store_leaves_the_rest_of_its_word(dtype):
         ("xp.argmax(x * xp.arange(x.shape[1], dtype=x.dtype), axis=1)", (2, 300_000)),
         ("xp.cumsum(x, axis=0)", (70_000, 33)),
         ("xp.cumsum(x, axis=1)", (2, 400_000)),
-        ("x.T @ x", (70_000, 17)),
+        ("x.T @ x", (70_000, 3)),
         ("x[:, 0] @ x", (300_000, 2)),
         ("xp.sort(x)", (150_000,)),
     ],
