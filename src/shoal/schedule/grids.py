@@ -173,6 +173,8 @@ class BlockTiler:
             layouts = {n: memory_layout(nodes[n], n) for n in (*unit.reads, *unit.writes)}
             bound, places = bind(unit.stage, layouts, layouts)
             cell = choose_cell(bound, places, self._threads, False, self._repeats_math)
+            if cells.folded_terms(bound) <= self._serial_terms // _SERIAL_FOLDS:
+                cell = cell._replace(team=1)
             self._cells[unit] = cell, cells.code_size(unit.stage.body)
         return self._cells[unit]
 
