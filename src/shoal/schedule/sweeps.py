@@ -34,7 +34,7 @@ class CacheTiler(NamedTuple):
 
     machine: Machine
     rows_per_block: int = 16  # hardware prefetchers track about this many streams
-    terms_per_block = None
+    terms_per_block: int | None = None
     row_sharing: int = 1
 
     def affords(
