@@ -46,7 +46,11 @@ def test_no_schedule_has_a_race_or_a_bad_access():
     assert oclgrind.findings(script) == ""
 
 
-@pytest.mark.parametrize("seed", [*range(22), 23, 24])  # PoCL takes 24 s to build 22
+SEEDS = [*range(22), 23, 24]  # PoCL takes 24 s to build 22
+RUNS = [(api, n) for api in ("opencl", "cuda") for n in SEEDS] + [("webgpu", n) for n in range(10)]
+
+
+@pytest.mark.parametrize(("gpu", "seed"), RUNS, indirect=["gpu"])
 @pytest.mark.parametrize("generate", [random_graph, random_stencils])
 def test_random_programs(gpu, generate, seed, request):
     if seed >= 8:
