@@ -64,3 +64,15 @@ def _quick_builds_for_the_library(request):
     """It has hundreds of kernels, made by a compiler whose own tests are optimised."""
     if request.path.parent.name in _LIBRARY:
         request.getfixturevalue("unoptimised_pocl")
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """The dask target on two local workers, which every test shares."""
+    return sh.target("dask", workers=2, threads=1, memory_limit="1GB", progress=False)
+
+
+@pytest.fixture
+def on_cluster(cluster):
+    """`on_cluster(chunks=(3, 5))` is a target with other options, on the same workers."""
+    return lambda **options: sh.target("dask", client=cluster.client, **options)

@@ -31,7 +31,7 @@ def evaluate(nodes: Sequence[Node], target: Target) -> None:
         pending = [node for node in dict.fromkeys(nodes) if node.buffer is None]
         if not pending:
             return
-        captured = _capture_concrete(pending)
+        captured = capture_concrete(pending)
         if not (results := captured.results):
             extra, donated = retention.choose(captured, pending)
             pending += extra
@@ -65,7 +65,7 @@ def portable(nodes: Sequence[Node], home: Target) -> Callable[[Target], list[Nod
     with home.lock:
         windows = {n: window for n in nodes if is_small_part(n) and (window := window_of(n))}
         computed = [node for node in dict.fromkeys(nodes) if node not in windows]
-        captured = _capture_concrete(computed)
+        captured = capture_concrete(computed)
         pending = [node for node in computed if node.buffer is None]
         in_stages = _in_stages(pending) if captured.results else None
 
@@ -92,7 +92,7 @@ def _in_stages(pending: Sequence[Node]) -> Callable[[Target], list[Buffer]]:
 
 
 def refuse_traced(nodes: Sequence[Node]) -> None:
-    _capture_concrete([node for node in nodes if node.is_traced])
+    capture_concrete([node for node in nodes if node.is_traced])
 
 
 def read(node: Node, target: Target) -> NDArray[Any]:
@@ -168,7 +168,7 @@ def _run(
         raise blamed(late, sites_of(captured)) from None
 
 
-def _capture_concrete(nodes: Sequence[Node]) -> Capture:
+def capture_concrete(nodes: Sequence[Node]) -> Capture:
     captured = capture(nodes)
     for leaf in captured.inputs:
         if leaf.kind is PARAMETER:

@@ -1,0 +1,77 @@
+"""The `dask` target's arrays: chunks that workers hold, or a source that they read."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+
+from shoal.graph.dtypes import DType
+from shoal.graph.node import Buffer, Shape
+from shoal.targets import events
+from shoal.targets.dask.planning.plan import Chunks, Layout, Place
+from shoal.targets.dask.storage import Source
+
+if TYPE_CHECKING:
+    from distributed import Future
+
+    from shoal.targets.dask.target import DaskTarget
+
+
+class DaskBuffer(Buffer):
+    """It never changes. A node may give it another shape of the same size."""
+
+    strides = None
+    is_borrowed = False
+    is_remote = True
+
+    def __init__(self, target: DaskTarget, layout: Layout) -> None:
+        self.target, self.layout = target, layout
+
+    def to_host(self, shape: Shape, dtype: DType) -> NDArray[Any]:
+        from shoal.targets.dask.transfers import download
+
+        return download(self).reshape(shape)
+
+    def copy_to(self, out: NDArray[Any]) -> None:
+        from shoal.targets.dask.transfers import download
+
+        if out.shape == self.layout.shape:
+            download(self, out)
+        else:
+            super().copy_to(out)
+
+    def read(self, dtype: DType, shape: Shape, offset: int, strides: Shape) -> NDArray[Any]:
+        from shoal.targets.dask.transfers import download_window
+
+        return download_window(self, shape, offset, strides)
+
+
+class ChunkedBuffer(DaskBuffer):
+    """Each future is of a NumPy array, on `target.client`. Workers free it when this dies."""
+
+    def __init__(
+        self,
+        target: DaskTarget,
+        shape: Shape,
+        dtype: DType,
+        chunks: Chunks,
+        futures: Mapping[Place, Future[Any]],
+    ) -> None:
+        self._logs = tuple(events.open_logs)
+        super().__init__(target, Layout(shape, dtype.char, chunks))
+        self.chunks, self.futures = chunks, futures
+        events.count_bytes(self._logs, self.layout.nbytes)
+
+    def __del__(self) -> None:
+        if self._logs:
+            events.count_bytes(self._logs, -self.layout.nbytes)
+
+
+class SourceBuffer(DaskBuffer):
+    """Nothing is read until a task needs it."""
+
+    def __init__(self, target: DaskTarget, source: Source) -> None:
+        super().__init__(target, Layout(source.shape, source.dtype.char, source.chunks, True))
+        self.source = source
