@@ -59,6 +59,17 @@ class Op:
             self.signatures[key] = (tuple(operands), result)
         return self.signatures[key]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """One of the table's is the same object again, so a pickled graph still equals itself."""
+        if self.definition is None:
+            return _from_table, (self.name, self.is_fast)
+        fields = self.name, self.reference, self.rule, self.cost, self.is_fast
+        return Op, (*fields, {}, self.definition)
+
+
+def _from_table(name: str, is_fast: bool) -> Op:
+    return (FAST_OPS if is_fast else OPS)[name]
+
 
 def _supported(dtype: DType) -> DType:
     """NumPy answers `sin(int8)` in float16, which Shoal does not have."""

@@ -12,6 +12,7 @@ import numpy as np
 
 from shoal.array import operands
 from shoal.array.handle import Array, wrap
+from shoal.errors import KernelError
 from shoal.graph import layout
 from shoal.graph.elementwise import as_node, cast, op_table, type_of
 from shoal.graph.node import CONSTANT, MAP, Node
@@ -22,10 +23,12 @@ from shoal.ir.program import Function, Region
 from shoal.kernels.compiler import compile_scalar
 from shoal.kernels.compiler.captures import Captures
 from shoal.kernels.functions import VectorizedFunction, interpreted
+from shoal.kernels.shipping import ShippedDefinition, packed
 
 _MAX_KEPT = 256
 _ASSUMED_TRIPS = 16  # of a loop
 _MAX_COST = 400
+_GPU_KINDS = (("cuda", "gpu"), ("opencl", "gpu"), ("gpu",))
 
 
 class _Definition:
@@ -50,33 +53,49 @@ class _Definition:
         self.ops = [
             Op(
                 name,
-                functools.partial(self._interpret, number),
-                lambda *_: (),
+                functools.partial(self.interpret, number),
+                _no_rule,
                 cost,
                 is_fast,
                 definition=UserOperation(
-                    name, digest, number, cost, self._compile, isinstance(type_, type), float64_at
+                    name, digest, number, cost, self.compile, isinstance(type_, type), float64_at
                 ),
             )
             for number, type_ in enumerate(self._returned)
         ]
 
-    def _compile(
+    def compile(
         self, kinds: tuple[str, ...], compute: Callable[..., Any]
     ) -> tuple[Function, list[slice]]:
         if kinds not in self._compiled:
-            code, returned, _ = compile_scalar(
-                self._function, self._types, kinds, compute, self._is_fast, self.captures
-            )
-            if [common_type(type_) for type_ in returned] != self.dtypes:
-                raise TypeError(
-                    f"{self._function.__name__}: its body for {kinds[0]} returns {returned}, but "
-                    f"that for cpu returns {self._returned}; convert one, as in sh.float32(x)"
-                )
-            self._compiled[kinds] = code
+            self._compiled[kinds] = self._code_for(kinds, compute)
         return self._compiled[kinds], self._parts
 
-    def _interpret(self, result: int, *args: Any) -> Any:
+    def _code_for(self, kinds: tuple[str, ...], compute: Callable[..., Any]) -> Function:
+        code, returned, _ = compile_scalar(
+            self._function, self._types, kinds, compute, self._is_fast, self.captures
+        )
+        if [common_type(type_) for type_ in returned] != self.dtypes:
+            raise TypeError(
+                f"{self._function.__name__}: its body for {kinds[0]} returns {returned}, but "
+                f"that for cpu returns {self._returned}; convert one, as in sh.float32(x)"
+            )
+        return code
+
+    @functools.cached_property
+    def _packed(self) -> bytes:
+        bodies: dict[str, Function | Exception] = {"cpu": self._compiled["cpu",]}
+        for kinds in _GPU_KINDS if self._function.revision else ():  # else no body differs
+            try:
+                bodies[kinds[0]] = self._code_for(kinds, apply)
+            except (KernelError, TypeError) as error:
+                bodies[kinds[0]] = error
+        return packed(bodies)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ShippedDefinition, (self._function.__name__, self._packed, self._parts)
+
+    def interpret(self, result: int, *args: Any) -> Any:
         from shoal.kernels.interpreter import apply_scalar
 
         if self._function.takes_arrays:
@@ -135,6 +154,10 @@ def _definition(
         if len(_kept) > _MAX_KEPT:
             _kept.popitem(last=False)
         return found
+
+
+def _no_rule(*_: OperandType) -> tuple[()]:
+    return ()
 
 
 def _cost(region: Region) -> int:
