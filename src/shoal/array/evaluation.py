@@ -86,7 +86,7 @@ def explain(*arrays: ArrayLike, target: Device = None) -> Explanation:
     """The kernels that evaluating the arrays together would run. It runs nothing.
 
     Printed, it shows each kernel's lines of your program, its memory traffic, and why its result
-    is stored.
+    is stored. On `dask` it also shows chunks, halos and the bytes moved.
 
     >>> import shoal as sh
     >>> x = sh.asarray([1.0, 2.0, 3.0], device="cpu")

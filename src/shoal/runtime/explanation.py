@@ -1,5 +1,6 @@
 """`explain`: what an evaluation would run, without running it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ from shoal.graph.site import Site, describe
 from shoal.runtime.blame import blaming, sites_of
 from shoal.runtime.custom import lift
 from shoal.runtime.loops import SplitGraph
-from shoal.targets.interface import KernelOutline, Target
+from shoal.targets.interface import KernelOutline, Spread, Target
 
 _MAX_PRINTED_LINES = 12
 
@@ -22,6 +23,7 @@ class ExplainedKernel:
     bytes_read: int
     bytes_written: int
     why_stored: str
+    spread: Spread | None = None  # on a cluster
 
     def __str__(self) -> str:
         lines = list(self.lines[:_MAX_PRINTED_LINES])
@@ -30,6 +32,7 @@ class ExplainedKernel:
         traffic = (
             f"reads {format_bytes(self.bytes_read)}, writes {format_bytes(self.bytes_written)}"
         )
+        lines[:0] = _describe_spread(self.spread) if self.spread else []
         return "\n  ".join([f"{self.name}: {traffic}", *lines, f"stored because {self.why_stored}"])
 
 
@@ -39,8 +42,7 @@ class Explanation:
     kernels: list[ExplainedKernel]
 
     def __repr__(self) -> str:
-        count = len(self.kernels)
-        heading = f"{count} kernel{'' if count == 1 else 's'} on {self.target}"
+        heading = f"{_counted(len(self.kernels), 'kernel')} on {self.target}"
         return "\n".join([heading, *(f"{n}. {k}" for n, k in enumerate(self.kernels, 1))])
 
 
@@ -50,6 +52,30 @@ def format_bytes(count: float) -> str:
             return f"{count:.3g} {unit}"
         count /= 1000
     return f"{count:,.1f} TB"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _describe_spread(spread: Spread) -> list[str]:
+    grid, largest = tuple(map(len, spread.chunks)), tuple(map(max, spread.chunks))
+    is_even = all(len(set(extents)) == 1 for extents in spread.chunks)
+    chunks = f"{_counted(math.prod(grid), 'chunk')} of {'' if is_even else 'up to '}{largest}"
+    if sum(count > 1 for count in grid) > 1:
+        chunks += f", in a grid of {grid}"
+    reaches = [
+        f"{before} before and {after} after on axis {axis}"
+        for axis, (before, after) in enumerate(spread.halo)
+        if before or after
+    ]
+    halo = f"halo of {', '.join(reaches)}" if reaches else "no halo"
+    if spread.steps > 1:
+        halo += f"; {spread.steps} stencil steps share one exchange"
+    moved = f"{format_bytes(spread.bytes_moved)} moved between chunks"
+    if spread.bytes_from_files:
+        moved += f", {format_bytes(spread.bytes_from_files)} read from files"
+    return [f"{_counted(spread.tasks, 'task')}, {chunks}", halo, moved]
 
 
 def explain(nodes: Sequence[Node], home: Target, target: Target) -> Explanation:
@@ -81,6 +107,7 @@ def _kernels(outlines: list[KernelOutline], sites: dict[int, Site]) -> list[Expl
                 outline.bytes_read,
                 outline.bytes_written,
                 outline.why_stored,
+                outline.spread,
             )
         )
     return kernels

@@ -33,6 +33,18 @@ entered_targets: ContextVar[tuple[Target, ...]] = ContextVar("entered_targets", 
 
 
 @dataclass(frozen=True)
+class Spread:
+    """How a kernel's work is shared among a cluster's workers."""
+
+    tasks: int
+    chunks: tuple[tuple[int, ...], ...]  # the result's extents along each axis, as in dask.array
+    halo: tuple[tuple[int, int], ...]  # what a task reads before and after its chunk, on each axis
+    steps: int  # the stencils in a row that one exchange of halos serves
+    bytes_moved: int  # between chunks; only those on different workers use the network
+    bytes_from_files: int
+
+
+@dataclass(frozen=True)
 class KernelOutline:
     """One launch of a plan, for `explain`."""
 
@@ -42,6 +54,7 @@ class KernelOutline:
     bytes_read: int
     bytes_written: int
     why_stored: str
+    spread: Spread | None = None
 
 
 @dataclass(frozen=True, eq=False)
