@@ -1,0 +1,33 @@
+"""Sorts, FFTs and factorisations. A task holds a routine's own axes whole, and some of a batch."""
+
+import math
+
+from shoal.graph.node import CALL, Node
+from shoal.targets.dask.planning import boxes
+from shoal.targets.dask.planning.crossing import grids
+from shoal.targets.dask.planning.seam import Blocks, Passes, in_order
+
+# How many axes of its first operand a routine acts on. An FFT says so itself; the rest take two.
+_RANKS = {"require_found": 0, "sort": 1, "argsort": 1, "partition": 1}
+
+
+def distribute(node: Node, passes: Passes) -> Node:
+    (name, options), first = node.attr, node.args[0]
+    rank = len(first.shape) - dict(options).get("rank", _RANKS.get(name, 2))  # of the batch
+    each = sum(math.prod(n.shape[rank:]) * n.dtype.itemsize for n in (*node.args, node))
+    if each > grids.room(passes):
+        what = f"an operand of shape {first.shape[rank:]} and its result"
+        raise grids.too_large(name, what, each, passes)
+    batch = passes.chunks_for([first], whole_axes=range(rank, len(first.shape)))[:rank]
+    while each * math.prod(grids.largest(batch)) > grids.room(passes):
+        axis = next(axis for axis, extents in enumerate(batch) if max(extents) > 1)
+        batch = grids.with_axis(batch, axis, grids.halved(batch[axis]))
+
+    def blocks(array: Node) -> Blocks:
+        return in_order(batch + boxes.one_chunk(array.shape[rank:]))
+
+    def call(*args: Node) -> list[Node]:
+        return [Node(CALL, node.attr, args, args[0].shape[:rank] + node.shape[rank:], node.dtype)]
+
+    operands = [(arg, blocks(arg)) for arg in node.args]
+    return passes.blockwise(operands, call, blocks(node), f"the result of {name}")[0]
