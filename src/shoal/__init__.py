@@ -50,6 +50,7 @@ from shoal.array.creation import (
     zeros,
     zeros_like,
 )
+from shoal.array.dask_arrays import from_dask, to_dask
 from shoal.array.data_types import astype, can_cast, finfo, iinfo, isdtype, result_type
 from shoal.array.diagonals import diag, diagonal, trace
 from shoal.array.differences import diff, gradient
@@ -472,6 +473,7 @@ __all__ = [
     "fmin",
     "fmod",
     "fori_loop",
+    "from_dask",
     "from_dlpack",
     "full",
     "full_like",
@@ -628,6 +630,7 @@ __all__ = [
     "tensordot",
     "tile",
     "tile_static",
+    "to_dask",
     "to_numpy",
     "top_k",
     "trace",

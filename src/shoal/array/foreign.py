@@ -1,5 +1,6 @@
 """Other libraries' arrays in a device's memory, and ours as they see them."""
 
+import sys
 import weakref
 from typing import Any
 
@@ -25,6 +26,18 @@ def home_of(value: Any, preferred: Target, protocol: str = "__array__") -> Targe
         if hasattr(value, protocol):  # through which it may reach the host instead
             return None
         raise
+
+
+def is_dask_array(value: Any) -> bool:
+    return isinstance(value, getattr(sys.modules.get("dask.array"), "Array", ()))
+
+
+def cluster_for(dask_array: Any) -> Target:
+    """Where it goes if the user names no device."""
+    from shoal.targets.dask import dask_arrays
+
+    usual = registry.resolve(None)
+    return usual if usual.gateway else dask_arrays.home_of(dask_array)
 
 
 def imported(name: str, value: Any, target: Target, copy: bool) -> Node:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Callable, Collection, Iterator
 from types import ModuleType
 from typing import Any, ClassVar, TypeAlias
@@ -242,6 +243,15 @@ class Array(Methods):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return interop.pickled(self)
+
+    def __dask_tokenize__(self) -> bytes:
+        return os.urandom(16)  # or Dask would evaluate and download the array, to hash it
+
+    def to_dask_array(self) -> Any:
+        """`to_dask`, by the name that `dask.array.asarray` looks for."""
+        from shoal.array.dask_arrays import to_dask
+
+        return to_dask(self)
 
     def __array_namespace__(self, *, api_version: str | None = None) -> ModuleType:
         return interop.namespace(api_version)

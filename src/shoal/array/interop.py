@@ -35,7 +35,8 @@ def to_ndarray(x: Array, dtype: DTypeLike | None, copy: bool | None) -> NDArray[
 
 
 def pickled(x: Array) -> tuple[Any, ...]:
-    return unpickled, (reading.shared(x), x._target.name, x._is_scalar)
+    name = gateway.name_in_pickles() if (gateway := x._target.gateway) else x._target.name
+    return unpickled, (reading.shared(x), name, x._is_scalar)
 
 
 def unpickled(values: NDArray[Any], target_name: str, is_scalar: bool) -> Array:

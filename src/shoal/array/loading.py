@@ -1,14 +1,18 @@
-"""`load`, for .npy and .npz files."""
+"""`load`, for .npy and .npz files and Zarr arrays."""
 
 import os
 from collections.abc import Iterator, Mapping
-from typing import IO, Any, Self, TypeAlias
+from typing import IO, TYPE_CHECKING, Any, Self, TypeAlias
 
 from shoal.array import npy, operands
 from shoal.array.arguments import Device
 from shoal.array.handle import Array, wrap
+from shoal.graph.node import stored
 from shoal.targets.interface import Target
 from shoal.targets.registry import resolve
+
+if TYPE_CHECKING:
+    from shoal.targets.dask.storage import Source
 
 File: TypeAlias = str | os.PathLike[str] | IO[bytes]
 
@@ -69,9 +73,10 @@ class Archive(Mapping[str, Array]):
 def load(
     file: File, mmap_mode: str | None = None, allow_pickle: bool = False, *, device: Device = None
 ) -> Any:
-    """The array in a .npy file, or for a .npz file a mapping from names to arrays.
+    """The array in a .npy file or a Zarr folder, or for .npz a mapping from names to arrays.
 
     It never unpickles. `mmap_mode="r"` reads a .npy file in place, as `asarray(copy=False)` does.
+    On the `dask` target, workers read parts of a .npy file or a Zarr array as they need them.
 
     >>> import shoal as sh
     >>> import io
@@ -85,6 +90,10 @@ def load(
     if mmap_mode not in (None, "r"):
         raise ValueError(f'load: mmap_mode must be None or "r", not {mmap_mode!r}; to write, save')
     if isinstance(file, str | os.PathLike):
+        from shoal.targets.files.zarr_folders import is_zarr
+
+        if is_zarr(os.fsdecode(file)):
+            return _read_zarr(os.fsdecode(file), mmap_mode, resolve(device))
         with open(file, "rb") as stream:
             return _read(file, stream, repr(os.fspath(file)), mmap_mode, resolve(device))
     return _read(file, file, repr(getattr(file, "name", "the file")), mmap_mode, resolve(device))
@@ -104,7 +113,25 @@ def _read(
     if not npy.MAGIC.startswith(magic):
         raise ValueError(f"load: {title} is neither .npy nor .npz: it starts with {magic!r}")
     header = npy.read_header(stream, title, end)
+    if target.gateway and header.nbytes and isinstance(file, str | os.PathLike):
+        from shoal.targets.files.npy import NpySource
+
+        return _from_source(NpySource(os.fsdecode(file), stream, *header), target)
     if mmap_mode and header.nbytes and isinstance(file, str | os.PathLike):
         values = npy.map_values(file, stream.tell(), header)
         return wrap(operands.upload(values, target, borrow=True), target)
     return wrap(operands.upload(npy.read_values(stream, title, header), target), target)
+
+
+def _read_zarr(path: str, mmap_mode: str | None, target: Target) -> Array:
+    from shoal.targets.files.zarr_source import ZarrSource
+
+    if mmap_mode:
+        raise ValueError(f"load: mmap_mode needs a .npy file; leave it out for {path!r}")
+    return _from_source(ZarrSource(path), target)
+
+
+def _from_source(source: "Source", target: Target) -> Array:
+    if target.gateway and all(source.shape):
+        return wrap(stored(target.gateway.open(source), source.shape, source.dtype), target)
+    return wrap(operands.upload(source.read(tuple((0, n) for n in source.shape)), target), target)

@@ -112,6 +112,11 @@ def to_node(name: str, value: Any, target: Target, dtype: DType | None = None) -
     if target.exchange and foreign.home_of(value, target) is target:
         node = foreign.imported(name, value, target, copy=True)
         return node if dtype is None else converted(node, dtype)
+    if target.gateway and foreign.is_dask_array(value):
+        own = checked_dtype(name, value.dtype)
+        buffer = target.gateway.from_dask(name, value, own)
+        node = stored(buffer, tuple(map(int, value.shape)), own)
+        return node if dtype is None else converted(node, dtype)
     host = to_host(name, value, dtype)
     is_python = type(value) in PYTHON_SCALARS or isinstance(value, _NESTING)
     if dtype is None and is_python and not target.has_float64:

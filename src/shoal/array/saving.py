@@ -1,22 +1,23 @@
 """`save` and `savez`. A path gets the whole new file or keeps the old one, whatever goes wrong."""
 
 import os
-import stat
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import IO, Any
 
 from numpy.typing import ArrayLike, NDArray
 
 from shoal.array import evaluation, operands, reading
-from shoal.array.handle import Array
+from shoal.array.handle import Array, node_of
 from shoal.array.loading import File
 
 
 def save(file: File, arr: ArrayLike, allow_pickle: bool = False) -> None:
     """Evaluates an array and writes it as .npy, adding that suffix to a path that lacks it.
 
-    The file is replaced atomically. No array needs pickling, whatever `allow_pickle` permits.
+    A path that ends in .zarr, is a Zarr array or is in a Zarr group gets a Zarr array instead.
+    Either is replaced atomically. On the `dask` target the workers write it, chunk by chunk. No
+    array needs pickling, whatever `allow_pickle` permits.
 
     >>> import shoal as sh
     >>> import io
@@ -25,6 +26,13 @@ def save(file: File, arr: ArrayLike, allow_pickle: bool = False) -> None:
     >>> file.getvalue()[1:6]
     b'NUMPY'
     """
+    if isinstance(file, str | os.PathLike):
+        from shoal.targets.files.zarr_folders import is_zarr
+
+        if is_zarr(path := os.fspath(file)):
+            return _save_zarr(path, arr)
+        if (x := _distributed(arr)) is not None:
+            return _stream_npy(path.removesuffix(".npy") + ".npy", x)
     values = _on_host("save", arr)
     with _opened(file, ".npy") as stream:
         _write(stream, values)
@@ -76,6 +84,35 @@ def _save_archive(
                 _write(member, values)
 
 
+def _distributed(value: Any) -> Array | None:
+    is_ours = bool(operands.arrays_within(value))
+    if is_ours and operands.shared_target("save", [value]).gateway:
+        return operands.as_array("save", value)
+    return None
+
+
+def _stream_npy(path: str, x: Array) -> None:
+    from shoal.runtime.streaming import stream
+    from shoal.targets.files.npy import NpySink
+    from shoal.targets.files.staging import staged
+
+    with staged("save", path) as draft:
+        stream(node_of(x), x._target, NpySink(draft, os.path.abspath(path), x.shape, x.dtype))
+
+
+def _save_zarr(path: str, value: Any) -> None:
+    from shoal.runtime.streaming import stream
+    from shoal.targets.files.zarr_sink import replacing_zarr
+
+    if (x := _distributed(value)) is not None:
+        with replacing_zarr(path, x.shape, x.dtype) as sink:
+            stream(node_of(x), x._target, sink)
+    else:
+        values = _on_host("save", value)
+        with replacing_zarr(path, values.shape, values.dtype) as sink:
+            sink.write_all(values)
+
+
 def _on_host(name: str, value: Any) -> NDArray[Any]:
     if isinstance(value, Array) or operands.arrays_within(value):
         return reading.shared(operands.as_array(name, value))
@@ -90,32 +127,10 @@ def _write(stream: IO[bytes], values: NDArray[Any]) -> None:
 
 @contextmanager
 def _opened(file: File, suffix: str) -> Iterator[IO[bytes]]:
+    from shoal.targets.files.staging import replacing
+
     if not isinstance(file, str | os.PathLike):
         yield file
         return
     with replacing("save", os.fspath(file).removesuffix(suffix) + suffix) as stream:
         yield stream
-
-
-@contextmanager
-def replacing(name: str, path: str) -> Iterator[IO[bytes]]:
-    """A new file, which takes the place of `path` only once it is whole."""
-    path = os.path.realpath(path)  # write through a link
-    if os.path.exists(path) and not os.access(path, os.W_OK):  # a rename would not ask
-        raise PermissionError(f"{name}: {path!r} is read-only")
-    partial = os.path.join(os.path.dirname(path), f".shoal-{os.urandom(8).hex()}.partial")
-    try:
-        with open(partial, "xb") as stream:
-            with suppress(FileNotFoundError):
-                os.chmod(partial, stat.S_IMODE(os.stat(path).st_mode))
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        os.replace(partial, path)
-    except OSError as error:
-        if error.filename == partial:  # the user has never heard of that name
-            raise type(error)(error.errno, error.strerror, path) from None
-        raise
-    finally:
-        with suppress(OSError):
-            os.unlink(partial)

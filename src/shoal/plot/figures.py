@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoal.array.arguments import integer
-from shoal.array.saving import replacing
+from shoal.targets.files.staging import replacing
 from shoal.plot import display, engine, inputs
 from shoal.plot.axes import Rect
 from shoal.plot.cells import Cell

@@ -1,18 +1,19 @@
-"""Evaluates an array into a file that the `dask` target's workers write."""
+"""Evaluates an array into a file that a target's workers write."""
 
 from shoal.graph.node import MAP, Node
 from shoal.graph.ops import OPS
 from shoal.runtime import evaluation
 from shoal.runtime.blame import blaming, sites_of
 from shoal.targets.dask.storage import Sink
-from shoal.targets.dask.target import DaskTarget
+from shoal.targets.interface import Target
 
 
-def stream(node: Node, target: DaskTarget, sink: Sink) -> None:
+def stream(node: Node, target: Target, sink: Sink) -> None:
     """Nothing is kept, so a pending node stays pending.
 
     When this ends, by an error or an interrupt too, no task is writing and none will.
     """
+    assert target.gateway
     if not node.args:
         node = Node(MAP, OPS["cast"], (node,), node.shape, node.dtype)
     if results := evaluation.capture_concrete([node]).results:
@@ -24,4 +25,4 @@ def stream(node: Node, target: DaskTarget, sink: Sink) -> None:
         inputs = [evaluation.buffer_on(leaf, target) for leaf in captured.inputs]
         with blaming(sites_of(captured)):
             graph, scalars = captured.graph([node]), bytes(captured.scalars)
-            target.stream(graph, inputs, scalars, sink, evaluation.checkpoint.get())
+            target.gateway.stream(graph, inputs, scalars, sink, evaluation.checkpoint.get())

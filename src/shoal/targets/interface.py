@@ -25,6 +25,7 @@ from shoal.targets.exchange import Exchange
 if TYPE_CHECKING:
     from shoal.ir.items import Failure, ItemProgram
     from shoal.ir.operations import Number
+    from shoal.targets.dask.gateway import Gateway
 
 DEFAULT_NAME = "shoal_program"  # of exported code
 
@@ -127,6 +128,7 @@ class Target(ABC):
     runs_custom_ops = True  # whether Python may run between two of its graphs
     is_remote = False  # whether its memory is apart from the host's
     exchange: Exchange | None = None  # without one, other libraries see arrays on the host
+    gateway: Gateway | None = None  # without one, files and dask arrays pass through the host
 
     def __init__(self) -> None:
         self.lock = threading.RLock()  # one evaluation at a time

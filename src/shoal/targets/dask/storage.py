@@ -4,6 +4,7 @@ A task may run twice, or at the same time as others in its process.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 from numpy.typing import NDArray
@@ -29,6 +30,10 @@ class Sink(ABC):
     """Where workers write an array that none of them keeps."""
 
     chunks: Chunks | None = None  # if given, each write is exactly one of these
+
+    def lay_out(self, natural_chunks: Callable[[], Chunks]) -> None:
+        """Called before any write, so that `chunks` may be chosen near the planner's own."""
+        return
 
     @abstractmethod
     def write(self, box: Box, values: NDArray[Any]) -> None:

@@ -1,0 +1,57 @@
+"""The ways into and out of a cluster that do not pass through the client: files and dask.array."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from shoal.graph.capture import Graph
+from shoal.graph.dtypes import DType
+from shoal.graph.node import Buffer, Shape
+from shoal.targets.dask import dask_arrays
+from shoal.targets.dask.buffers import SourceBuffer
+from shoal.targets.dask.storage import Sink, Source
+
+if TYPE_CHECKING:
+    from shoal.targets.dask.target import DaskTarget
+
+
+class Gateway:
+    def __init__(self, target: DaskTarget) -> None:
+        self._target = target
+
+    def open(self, source: Source) -> Buffer:
+        """Reads nothing."""
+        return SourceBuffer(self._target, source)
+
+    def stream(
+        self,
+        graph: Graph,
+        inputs: Sequence[Buffer],
+        scalars: bytes,
+        sink: Sink,
+        before_kernel: Callable[[], None] | None,
+    ) -> None:
+        """The workers write the graph's one output."""
+
+        def natural_chunks() -> Any:
+            plan = self._target.plan(graph, inputs)
+            return plan.arrays[plan.outputs[0]].chunks
+
+        sink.lay_out(natural_chunks)
+        self._target.stream(graph, inputs, scalars, sink, before_kernel)
+
+    def from_dask(self, name: str, array: Any, dtype: DType) -> Buffer:
+        """Computes nothing."""
+        return dask_arrays.adopted(name, array, dtype, self._target)
+
+    def to_dask(self, buffer: Buffer, shape: Shape) -> Any:
+        return dask_arrays.lent(buffer, self._target).reshape(shape)
+
+    def name_in_pickles(self) -> str:
+        """What Dask itself pickles goes to a worker, which must not start a cluster of its own."""
+        frame = inspect.currentframe()
+        while frame and frame.f_globals.get("__name__") != "distributed.protocol.pickle":
+            frame = frame.f_back
+        return "cpu" if frame else self._target.name

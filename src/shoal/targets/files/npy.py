@@ -1,0 +1,123 @@
+"""Boxes of a .npy file, by seeking: a memory map would count towards a worker's memory."""
+
+import errno
+import io
+import itertools
+import math
+import os
+from collections.abc import Iterator
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shoal.graph import dtypes
+from shoal.graph.dtypes import DType
+from shoal.graph.node import Shape, c_strides
+from shoal.targets.dask.planning.boxes import shape_of, slices_of, whole
+from shoal.targets.dask.planning.plan import Box
+from shoal.targets.dask.storage import Sink, Source
+from shoal.targets.files import locks
+from shoal.targets.files.originals import Changed, original, stamp_of
+from shoal.targets.files.staging import for_writer
+from shoal.targets.files.tiles import tiles, within
+
+# Rows up to this long are read whole and cut afterwards, so many bytes of them at a time, since a
+# seek and a read cost about as much as copying one.
+_SHORT_ROW_BYTES = 16 << 10
+_BATCH_BYTES = 4 << 20
+
+
+class NpySource(Source):
+    """`stream` is the open file, just past its header."""
+
+    def __init__(
+        self, path: str, stream: IO[bytes], shape: Shape, is_fortran: bool, dtype: DType
+    ) -> None:
+        self.shape, self.dtype = shape, dtypes.canonical(dtype)
+        self._original = original(os.path.realpath(path), stamp_of(stream.fileno()))
+        self._offset, self._is_swapped = stream.tell(), not dtype.isnative
+        self._order = -1 if is_fortran else 1
+
+    def read(self, box: Box) -> NDArray[Any]:
+        values = self._original.read(lambda path: self._read(path, box[:: self._order]))
+        if self._is_swapped:
+            values.byteswap(inplace=True)
+        return values.T if self._order < 0 else values
+
+    def _read(self, path: str, box: Box) -> NDArray[Any]:
+        shape, values = self.shape[:: self._order], np.empty(shape_of(box), self.dtype)
+        with io.FileIO(path) as file:
+            if stamp_of(file.fileno()) != self._original.stamp:
+                raise Changed
+            for axis in range(1, len(shape)):
+                row_bytes = math.prod(shape[axis:]) * self.dtype.itemsize
+                if row_bytes <= _SHORT_ROW_BYTES and box[axis:] != whole(shape[axis:]):
+                    self._fill_from_rows(file, shape, box, values, axis)
+                    break
+            else:
+                self._fill(file, shape, box, values)
+        return values
+
+    def _fill_from_rows(
+        self, file: io.FileIO, shape: Shape, box: Box, values: NDArray[Any], axis: int
+    ) -> None:
+        """Reads `axis` and those after it whole."""
+        rest = whole(shape[axis:])
+        batch = _BATCH_BYTES // (math.prod(shape[axis:]) * values.itemsize)
+        for wide in tiles(box[:axis], (*(1,) * (axis - 1), batch)):
+            rows = np.empty(shape_of(wide + rest), self.dtype)
+            self._fill(file, shape, wide + rest, rows)
+            values[within(wide, box)] = rows[(..., *slices_of(box[axis:]))]
+
+    def _fill(self, file: io.FileIO, shape: Shape, box: Box, values: NDArray[Any]) -> None:
+        for position, run in _runs(shape, box, values):
+            file.seek(self._offset + position)
+            while run:
+                if not (count := file.readinto(run)):
+                    raise Changed  # its length was checked when it was loaded
+                run = run[count:]
+
+
+class NpySink(Sink):
+    """Makes the file at `draft`, with its header and its length. `path` is for messages."""
+
+    def __init__(self, draft: str, path: str, shape: Shape, dtype: DType) -> None:
+        from numpy.lib import format
+
+        if os.path.isdir(path):  # before the work, and not after it
+            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), path)
+        self._draft, self._path, self._shape = draft, path, shape
+        with open(draft, "xb") as file:
+            header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
+            format.write_array_header_1_0(file, header)
+            self._offset = file.tell()
+            file.truncate(self._offset + math.prod(shape) * dtype.itemsize)
+
+    def write(self, box: Box, values: NDArray[Any]) -> None:
+        try:
+            with io.FileIO(self._draft, "r+") as file:
+                # The save renames the draft and then waits for this lock, so if the name is
+                # still there, the file is not finished until this write is.
+                locks.share(file)
+                os.stat(self._draft)
+                for position, run in _runs(self._shape, box, np.ascontiguousarray(values)):
+                    file.seek(self._offset + position)
+                    while run:
+                        run = run[file.write(run) :]
+        except OSError as error:
+            raise for_writer(error, self._path) from None
+
+
+def _runs(shape: Shape, box: Box, values: NDArray[Any]) -> Iterator[tuple[int, memoryview]]:
+    """Each stretch of `values` that is consecutive in the whole array, and its place in bytes."""
+    if not values.size:
+        return
+    last_cut = max((n for n, span in enumerate(box) if span != (0, shape[n])), default=0)
+    strides = [stride * values.itemsize for stride in c_strides(shape)]
+    first = sum(start * stride for (start, _), stride in zip(box, strides))
+    steps = [range(0, n * stride, stride) for n, stride in zip(shape_of(box), strides[:last_cut])]
+    contents = values.reshape(-1).view(np.uint8).data
+    length = len(contents) // math.prod(map(len, steps))
+    for number, distances in enumerate(itertools.product(*steps)):
+        yield first + sum(distances), contents[number * length : (number + 1) * length]
