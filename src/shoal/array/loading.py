@@ -92,7 +92,7 @@ def load(
     if isinstance(file, str | os.PathLike):
         from shoal.targets.files.zarr_folders import is_zarr
 
-        if is_zarr(os.fsdecode(file)):
+        if not os.path.isfile(file) and is_zarr(os.fsdecode(file)):
             return _read_zarr(os.fsdecode(file), mmap_mode, resolve(device))
         with open(file, "rb") as stream:
             return _read(file, stream, repr(os.fspath(file)), mmap_mode, resolve(device))

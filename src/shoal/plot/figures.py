@@ -13,12 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoal.array.arguments import integer
-from shoal.targets.files.staging import replacing
 from shoal.plot import display, engine, inputs
 from shoal.plot.axes import Rect
 from shoal.plot.cells import Cell
 from shoal.plot.ink import Ink
 from shoal.plot.panels import Panel
+from shoal.targets.files.staging import replacing
 
 _TITLE_HEIGHT, _TITLE_SIZE = 30, 18
 

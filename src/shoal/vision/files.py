@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 import shoal as sh
 from shoal.array.handle import Array
-from shoal.targets.files.staging import replacing
 from shoal.errors import UnsupportedError
+from shoal.targets.files.staging import replacing
 from shoal.vision.colour import gray2rgb, rgb2gray, rgba2rgb
 from shoal.vision.ranges import as_ubyte, real_image
 
