@@ -4,7 +4,10 @@ import pytest
 
 import shoal as sh
 
-_LIBRARY = {"linalg", "ndimage", "random", "signal", "sparse", "special", "statistics", "vision"}
+# A folder named `sparse` would be imported by dask.array, as the package of that name.
+_LIBRARY = {
+    "linalg", "ndimage", "random", "signal", "sparse_matrices", "special", "statistics", "vision",
+}  # fmt: skip
 
 
 def pytest_generate_tests(metafunc):
