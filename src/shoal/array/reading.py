@@ -1,5 +1,6 @@
 """Brings an array's values to Python: as NumPy arrays, as numbers and as text."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -82,8 +83,27 @@ def as_text(x: Array) -> str:
 def _text(x: Array, **layout: Any) -> str:
     if x._target.is_remote and x.nbytes > _MAX_BYTES_DOWNLOADED_TO_PRINT:
         options, node = np.get_printoptions(), node_of(x)
+        if x.size > options["threshold"] and x._target.is_distributed:
+            return np.array2string(
+                _computed_corners(x, options["edgeitems"]), threshold=0, **layout
+            )
         if x.size > options["threshold"]:
             evaluate([node], x._target)
             if (shown := corners(node, options["edgeitems"])) is not None:
                 return np.array2string(shown, threshold=0, **layout)
     return np.array2string(shared(x), **layout)
+
+
+def _computed_corners(x: Array, edge: int) -> NDArray[Any]:
+    """`corners`, one at a time, so that an array too large to store is not computed."""
+    if x._target.can_keep(x.nbytes):
+        evaluate([node := node_of(x)], x._target)
+        remember(x, node)
+    sides = [
+        (slice(edge + 1), slice(-max(edge, 1), None)) if n > 2 * edge + 1 else (slice(None),)
+        for n in x.shape
+    ]
+    shown = np.empty([min(n, 2 * edge + 1) for n in x.shape], x.dtype)
+    for corner in itertools.product(*sides):
+        shown[corner] = shared(x[corner])
+    return shown

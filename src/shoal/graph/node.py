@@ -104,6 +104,7 @@ class Buffer(ABC):
     strides: Shape | None  # in elements; None for C order
     is_borrowed: bool  # the user's memory, which Shoal must not write
     is_remote = False  # whether `to_host` makes a copy, which is then the caller's own
+    takes_memory = True  # or else it is a file, which is read as it is needed
 
     @abstractmethod
     def to_host(self, shape: Shape, dtype: DType) -> NDArray[Any]:

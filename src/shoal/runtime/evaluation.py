@@ -18,6 +18,7 @@ from shoal.runtime.plans import plans
 from shoal.runtime.windows import is_small_part, window_of
 from shoal.targets import events
 from shoal.targets.failures import LateError
+from shoal.targets.host.limits import check_fits
 from shoal.targets.host.memory import copy_of
 from shoal.targets.interface import Target
 
@@ -33,7 +34,7 @@ def evaluate(nodes: Sequence[Node], target: Target) -> None:
             return
         captured = capture_concrete(pending)
         if not (results := captured.results):
-            extra, donated = retention.choose(captured, pending)
+            extra, donated = retention.choose(captured, pending, target)
             pending += extra
             donated = donated if target.overwrites_inputs else ()
             # An overwritten input and the results that replace it must change together.
@@ -55,6 +56,8 @@ def evaluate_elsewhere(nodes: Sequence[Node], home: Target, target: Target) -> l
 
 def move(node: Node, home: Target, target: Target) -> Node:
     """A copy on `target`. Between two memories, the result crosses and not all of its inputs."""
+    if home.is_remote and not target.is_remote:
+        check_fits(node.nbytes)
     if (home.is_remote or target.is_remote) and window_of(node) is None:
         evaluate([node], home)
     return evaluate_elsewhere([node], home, target)[0]
@@ -104,6 +107,8 @@ def read(node: Node, target: Target) -> NDArray[Any]:
 
 def read_copy(node: Node, target: Target, keep: bool = True) -> NDArray[Any]:
     """A writable NumPy array of the caller's own. Without `keep`, the node may stay pending."""
+    if target.is_remote:
+        check_fits(node.nbytes)
     if not keep and node.buffer is None and node.kind is not RESULT:
         with target.lock:
             alias = Node(node.kind, node.attr, node.args, node.shape, node.dtype)
@@ -130,6 +135,8 @@ def read_into(node: Node, target: Target, out: NDArray[Any]) -> None:
 def _on_host(node: Node, target: Target) -> NDArray[Any]:
     if window := window_of(node):
         return window.to_host()
+    if target.is_remote:
+        check_fits(node.nbytes)
     return _stored_buffer(node, target).to_host(node.shape, node.dtype)
 
 

@@ -92,12 +92,17 @@ def _frontier_to_store(node: Node, captured: Capture) -> list[Node]:
         if len(_cut_sites) >= _MAX_CUT_SITES:
             _cut_sites.clear()
         _cut_sites.add(node.site)
-    elif sum(leaf.nbytes for leaf in captured.inputs if leaf not in held) <= MAX_PINNED_BYTES:
+    elif _pinned_bytes(captured, held) <= MAX_PINNED_BYTES:
         return []
     # The program's variables, and not the half-finished statement that happened to be too deep.
     live = [n for n in captured.positions if n in held and 2 * n.depth >= node.depth]
     variables = [n for n in live if n is not node and is_worth_storing(n, captured)]
     return variables or [node]
+
+
+def _pinned_bytes(captured: Capture, held: set[Node]) -> int:
+    unheld = (leaf for leaf in captured.inputs if leaf not in held)
+    return sum(leaf.nbytes for leaf in unheld if leaf.buffer and leaf.buffer.takes_memory)
 
 
 def _refresh_depths(captured: Capture) -> None:

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from shoal.graph.capture import Capture
 from shoal.graph.dtypes import BOOL
 from shoal.graph.node import BUFFER, CALL, CHECK, CUSTOM, REINDEX, RESHAPE, STORE, UPDATE, Node
+from shoal.targets.interface import Target
 
 # An outer product or a broadcast can be far larger than anything the program has stored. Past
 # this size, and this multiple of the largest input, it is recomputed however often it is needed.
@@ -42,7 +43,9 @@ def is_worth_storing(node: Node, capture: Capture) -> bool:
     return node.nbytes <= _AFFORDABLE_GROWTH * largest or node.kind is UPDATE
 
 
-def choose(capture: Capture, outputs: Sequence[Node]) -> tuple[list[Node], tuple[int, ...]]:
+def choose(
+    capture: Capture, outputs: Sequence[Node], target: Target
+) -> tuple[list[Node], tuple[int, ...]]:
     """The extra nodes to store, and the numbers of the inputs to donate.
 
     A held node is stored once work beneath it is being done for the second time. After that the
@@ -70,6 +73,7 @@ def choose(capture: Capture, outputs: Sequence[Node]) -> tuple[list[Node], tuple
         for node in nodes
         if node in held and node not in outputs and node.args
         if node.kind in (STORE, CALL) or (node in looping and is_worth_storing(node, capture))
+        if node.kind == STORE or target.can_keep(node.nbytes)
     ]
     donated = _donate(capture, held, outputs, extra)
     _mark_needed(capture, [node for node in (*outputs, *extra) if node not in looping])

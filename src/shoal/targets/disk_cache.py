@@ -23,7 +23,7 @@ def folder() -> Path:
 
 
 @functools.cache
-def _compiler_digest() -> bytes:
+def compiler_digest() -> bytes:
     """Of the code that generates code, so that no change to it meets a stale entry."""
     package, digest = Path(__file__).parent.parent, hashlib.sha256()
     for part in ("graph", "ir", "targets"):
@@ -34,7 +34,7 @@ def _compiler_digest() -> bytes:
 
 
 def _entry(key: str) -> tuple[Path, bytes]:
-    identity = hashlib.sha256(_compiler_digest() + key.encode())
+    identity = hashlib.sha256(compiler_digest() + key.encode())
     return folder() / (identity.hexdigest()[:40] + _SUFFIX), identity.digest()
 
 

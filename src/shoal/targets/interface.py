@@ -127,6 +127,7 @@ class Target(ABC):
     shares_buffers = False  # whether a run's output may be an input; `to_native` then copies
     runs_custom_ops = True  # whether Python may run between two of its graphs
     is_remote = False  # whether its memory is apart from the host's
+    is_distributed = False  # whether an array may be too large for the host, or even to store
     exchange: Exchange | None = None  # without one, other libraries see arrays on the host
     gateway: Gateway | None = None  # without one, files and dask arrays pass through the host
 
@@ -151,6 +152,10 @@ class Target(ABC):
     @abstractmethod
     def upload(self, array: NDArray[Any], borrow: bool = False) -> Buffer:
         """A copy of `array` in native byte order. With `borrow`, its own memory if possible."""
+
+    def can_keep(self, nbytes: int) -> bool:
+        """Whether an array of this size may be stored when nobody has asked for that."""
+        return True
 
     def default_dtype(self, usual: DType = FLOAT64) -> DType:
         """What takes the place of NumPy's choice, where the user has named no dtype."""

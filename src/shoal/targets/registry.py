@@ -26,9 +26,9 @@ _BUILT_IN = {
     "opencl": "shoal.targets.opencl:OpenclTarget",
     "webgpu": "shoal.array.graphics.target:open_target",
     "fpga": "shoal.targets.fpga.target:FpgaTarget",
+    "dask": "shoal.targets.dask.target:DaskTarget",
 }
 _NUMBERED = ("cuda", "opencl", "webgpu")
-_PLANNED = ("dask",)
 
 # `os.environ.get` takes a microsecond to miss, on each call that makes an array. Its dict does not.
 _environment: dict[Any, Any] = getattr(os.environ, "_data", os.environ)  # type: ignore[arg-type]
@@ -46,13 +46,12 @@ def _registered() -> dict[str, str]:
     return {**_BUILT_IN, **found, **_BUILT_IN}
 
 
+def names() -> list[str]:
+    return list(_registered())
+
+
 def _factory(name: str) -> Callable[..., Any]:
     path = _BUILT_IN.get(name) or _registered().get(name)
-    if path is None and name in _PLANNED:
-        raise TargetUnavailableError(
-            f"the {name} target is not in this version of Shoal; install a later one, or a "
-            f"package that registers {name!r} in the {ENTRY_POINT_GROUP} entry point group"
-        )
     if path is None:
         raise ValueError(f"target: no target is named {name!r}; use {' or '.join(_registered())}")
     module, _, attribute = path.partition(":")
@@ -139,6 +138,9 @@ def target(name: "str | Target | Backend", **options: Any) -> Target:
         if kind in _BUILT_IN and kind not in _NUMBERED:
             raise TargetUnavailableError(f"there is one {kind} target; use {kind!r}, not {name!r}")
         options["index"] = int(number)
+    for option, value in options.items():
+        if isinstance(value, list | dict | set):  # which could not be part of the key
+            raise TypeError(f"target: {option} is {value!r}, which can change; give a tuple")
     key = (kind, *sorted(item for item in options.items() if item[1] is not None))
     with _lock:
         if key not in _instances:
@@ -170,7 +172,7 @@ def home_of(array: Any, preferred: Target) -> Target | None:
 def survey() -> dict[str, Target | TargetUnavailableError]:
     """Every known name, with its target or the reason that it does not work here."""
     found: dict[str, Target | TargetUnavailableError] = {}
-    for name in dict.fromkeys([*_registered(), *_PLANNED]):
+    for name in _registered():
         try:
             found[name] = opened = target(name)
             opened.check_can_run()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
+from shoal.errors import ShoalError
 from shoal.graph.dtypes import DType
 from shoal.graph.node import Buffer, Shape
 from shoal.targets import events
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class DaskBuffer(Buffer):
-    """It never changes. A node may give it another shape of the same size."""
+    """It never changes."""
 
     strides = None
     is_borrowed = False
@@ -32,15 +33,12 @@ class DaskBuffer(Buffer):
     def to_host(self, shape: Shape, dtype: DType) -> NDArray[Any]:
         from shoal.targets.dask.transfers import download
 
-        return download(self).reshape(shape)
+        return download(self)
 
     def copy_to(self, out: NDArray[Any]) -> None:
         from shoal.targets.dask.transfers import download
 
-        if out.shape == self.layout.shape:
-            download(self, out)
-        else:
-            super().copy_to(out)
+        download(self, out)
 
     def read(self, dtype: DType, shape: Shape, offset: int, strides: Shape) -> NDArray[Any]:
         from shoal.targets.dask.transfers import download_window
@@ -62,7 +60,15 @@ class ChunkedBuffer(DaskBuffer):
         self._logs = tuple(events.open_logs)
         super().__init__(target, Layout(shape, dtype.char, chunks))
         self.chunks, self.futures = chunks, futures
+        self.homes: dict[Place, str] = {}  # a chunk that was copied to others stays this worker's
         events.count_bytes(self._logs, self.layout.nbytes)
+
+    def live_futures(self) -> Mapping[Place, Future[Any]]:
+        if next(iter(self.futures.values())).client is not self.target.client:
+            raise ShoalError(
+                "dask: this array was on a cluster that has since closed; load or upload it again"
+            )
+        return self.futures
 
     def __del__(self) -> None:
         if self._logs:
@@ -71,6 +77,8 @@ class ChunkedBuffer(DaskBuffer):
 
 class SourceBuffer(DaskBuffer):
     """Nothing is read until a task needs it."""
+
+    takes_memory = False
 
     def __init__(self, target: DaskTarget, source: Source) -> None:
         super().__init__(target, Layout(source.shape, source.dtype.char, source.chunks, True))

@@ -35,6 +35,15 @@ def usable_memory(cgroups: Path = _CGROUPS, membership: Path = _MEMBERSHIP) -> i
     return min(limits)
 
 
+def check_fits(nbytes: int) -> None:
+    """Before a download, since the system would promise the memory and then kill the process."""
+    if nbytes > usable_memory():
+        raise MemoryError(
+            f"an array of {nbytes:,} bytes does not fit in this machine's {usable_memory():,}; "
+            "fetch a slice or a reduction of it, or write it with sh.save"
+        )
+
+
 @functools.cache
 def private_cache_bytes() -> int:
     """A core's level 2 cache."""

@@ -1,0 +1,1 @@
+"""The `dask` target: plans that are cut into chunks, and run by the workers of a cluster."""
