@@ -7,6 +7,7 @@ from PIL import Image
 from scipy import ndimage
 
 from shoal.cli import demo
+from shoal.targets import registry
 
 RGBA = np.random.default_rng(1).integers(0, 256, (21, 34, 4), dtype=np.uint8)
 RGB, GREY = RGBA[..., :3], RGBA[..., 0]
@@ -66,7 +67,9 @@ def test_the_target_option_overrides_the_environment(succeeds, monkeypatch, phot
 
 
 @pytest.mark.parametrize(("name", "advice"), [("gpu", "use cpu or"), ("dask", "install")])
-def test_a_target_that_is_not_here(fails, name, advice):
+def test_a_target_that_is_not_here(fails, monkeypatch, name, advice):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    monkeypatch.setattr(registry, "_instances", {})
     line = fails("demo", "--target", name)
     assert line.startswith(f"shoal: --target {name}: ")
     assert advice in line

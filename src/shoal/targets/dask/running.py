@@ -72,7 +72,7 @@ def wait(
     checkpoint: Callable[[], None] | None = None,
     report: Callable[[int], None] | None = None,
 ) -> None:
-    """Releases each as it ends, unless its key is kept. A failure releases all, which stops them."""
+    """Releases each as it ends, unless its key is kept. A failure releases, and so stops, all."""
     ended: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
     try:
         for future in futures:

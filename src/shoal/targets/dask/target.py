@@ -19,6 +19,7 @@ from shoal.targets import registry
 from shoal.targets.dask import options, transfers
 from shoal.targets.dask.buffers import ChunkedBuffer, DaskBuffer, SourceBuffer
 from shoal.targets.dask.cluster import Cluster, local_cluster
+from shoal.targets.dask.gateway import Gateway
 from shoal.targets.dask.outlines import outlines
 from shoal.targets.dask.planning.chunking import default_chunks
 from shoal.targets.dask.planning.plan import Chunks, Layout, Plan, Settings
@@ -62,7 +63,7 @@ class DaskTarget(Target):
             )
         if not isinstance(progress, bool | None):
             raise TypeError(f"target: progress is {progress!r}; give True, False or None")
-        self.progress = progress
+        self.progress, self.gateway = progress, Gateway(self)
         self.chunks = options.checked_chunks(chunks)
         self.worker_target = options.checked_worker_target(worker_target)
         if client is None:
