@@ -73,6 +73,8 @@ def _describe_spread(spread: Spread) -> list[str]:
     if spread.steps > 1:
         halo += f"; {spread.steps} stencil steps share one exchange"
     moved = f"{format_bytes(spread.bytes_moved)} moved between chunks"
+    if spread.bytes_moved:
+        moved += f" (about {format_bytes(spread.bytes_sent)} between workers)"
     if spread.bytes_from_files:
         moved += f", {format_bytes(spread.bytes_from_files)} read from files"
     return [f"{_counted(spread.tasks, 'task')}, {chunks}", halo, moved]

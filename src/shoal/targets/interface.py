@@ -41,7 +41,8 @@ class Spread:
     chunks: tuple[tuple[int, ...], ...]  # the result's extents along each axis, as in dask.array
     halo: tuple[tuple[int, int], ...]  # what a task reads before and after its chunk, on each axis
     steps: int  # the stencils in a row that one exchange of halos serves
-    bytes_moved: int  # between chunks; only those on different workers use the network
+    bytes_moved: int  # between chunks
+    bytes_sent: int  # of those, between workers, if each holds a run of neighbouring chunks
     bytes_from_files: int
 
 

@@ -129,7 +129,9 @@ class DaskTarget(Target):
             on_worker = registry.target(self.worker_target)
         except TargetUnavailableError:  # the workers may have a GPU that this machine lacks
             on_worker = registry.target("cpu")
-        return outlines(graph, self.plan(graph, inputs), on_worker.outline)
+        return outlines(
+            graph, self.plan(graph, inputs), len(self.cluster.workers), on_worker.outline
+        )
 
     def plan(self, graph: Graph, inputs: Sequence[Buffer | str]) -> Plan:
         """What a run would do. An input that is not here yet gets the chunks of an upload."""
