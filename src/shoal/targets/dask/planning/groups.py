@@ -92,7 +92,10 @@ class GroupBuilder:
             if not (nodes := [node for node in reasons if node.kind != BUFFER]):
                 continue
             chunks = chunks or self.chunks_for(nodes)
-            blocks, why = in_order(chunks), ", and ".join(dict.fromkeys(map(reasons.__getitem__, nodes)))
+            blocks, why = (
+                in_order(chunks),
+                ", and ".join(dict.fromkeys(map(reasons.__getitem__, nodes))),
+            )
             origin = self._origins.get(nodes[-1], 0)
             job = Job([(node, blocks) for node in nodes], _unchanged, blocks, (), why, origin)
             if 0 in nodes[0].shape:

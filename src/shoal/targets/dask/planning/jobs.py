@@ -117,7 +117,9 @@ class TaskWriter:
             assert originals[local].kind == BUFFER
             array = originals[local].attr.number
             spans = [zip(*(after_moves(end, moves) for end in span)) for span in local.attr.box]
-            reads.append([Read(array, box) for box in (zip(*spans) if spans else [()] * len(moves))])
+            reads.append(
+                [Read(array, box) for box in (zip(*spans) if spans else [()] * len(moves))]
+            )
         scalars = [
             [constant(start, node.dtype).attr for start in after_moves(node.attr.position, moves)]
             if isinstance(node.attr, Start)
@@ -126,7 +128,9 @@ class TaskWriter:
         ]
         for n, place in enumerate(map(tuple, places.tolist())):
             writes = tuple(
-                Write(array, tuple([0 if axis is None else place[axis] for axis in job.results.axes]))
+                Write(
+                    array, tuple([0 if axis is None else place[axis] for axis in job.results.axes])
+                )
                 for job in jobs
                 for array in job.arrays
             )

@@ -37,7 +37,9 @@ def recipe(node: Node, box: Box, shape: Shape) -> Recipe:
         case kinds.INDEX:
             return Recipe((), lambda: _index(node, box[0][0], shape))
         case kinds.MAP | kinds.CHECK | kinds.STORE:
-            return Recipe([(arg, box if arg.shape else ()) for arg in node.args], _like(node, shape))
+            return Recipe(
+                [(arg, box if arg.shape else ()) for arg in node.args], _like(node, shape)
+            )
         case kinds.REINDEX:
             return _reindex(node, box, shape)
         case kinds.RESHAPE:

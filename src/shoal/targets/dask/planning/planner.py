@@ -7,6 +7,7 @@ other share a pass. What is left is computed box by box, in as few groups as the
 
 from collections.abc import Collection, Sequence
 
+from shoal.errors import UnsupportedError
 from shoal.graph import layout
 from shoal.graph.capture import Graph
 from shoal.graph.node import BUFFER, REINDEX, Node
@@ -15,6 +16,7 @@ from shoal.targets.dask.planning.groups import GroupBuilder
 from shoal.targets.dask.planning.plan import Chunks, Layout, Plan, Settings
 from shoal.targets.dask.planning.sizing import crosses_chunks
 from shoal.targets.dask.planning.traits import VIEWS, TraitTable, own_work
+from shoal.targets.failures import LateError
 
 _WORTH_STORING = 40  # operations for each element cost as much as storing it
 
@@ -42,8 +44,7 @@ def make_plan(
     for number, crossing in enumerate(passes):
         builder.store_now(dict.fromkeys(shared[number], _SHARED))
         for node in crossing:
-            builder.begin_rule(origins[node])
-            _replace(node, distribute(node, builder), origins)
+            _replace(node, _distributed(node, origins[node], builder), origins)
         builder.end_rules()
 
     def needs_copy(node: Node, chunks: Chunks | None) -> bool:
@@ -110,6 +111,14 @@ def _shared(
             earliest, latest = needed.get(arg, (first, last))
             needed[arg] = min(first, earliest), max(last, latest)
     return shared
+
+
+def _distributed(node: Node, entry: int, builder: GroupBuilder) -> Node:
+    builder.begin_rule(entry)
+    try:  # on a copy, because the rule's `finish` is called after the node has been replaced
+        return distribute(Node(node.kind, node.attr, node.args, node.shape, node.dtype), builder)
+    except UnsupportedError as error:
+        raise LateError(entry, error) from None
 
 
 def _replace(node: Node, replacement: Node, origins: dict[Node, int]) -> None:
