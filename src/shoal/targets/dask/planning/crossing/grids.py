@@ -22,12 +22,6 @@ def largest(chunks: Chunks) -> Shape:
     return tuple(map(max, chunks))
 
 
-def even(length: int, extent: int) -> Shape:
-    """Extents of `extent`, and then what is left."""
-    count, rest = divmod(length, extent)
-    return (extent,) * count + (rest,) * bool(rest)
-
-
 def halved(extents: Shape) -> Shape:
     return tuple(half for n in extents for half in (n - n // 2, n // 2) if half)
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from shoal.graph import layout
 from shoal.graph.node import CALL, Node, Shape
+from shoal.targets.dask.planning.chunking import default_chunks
 from shoal.targets.dask.planning.crossing import grids
 from shoal.targets.dask.planning.crossing.reductions import combined
 from shoal.targets.dask.planning.plan import Chunks
@@ -52,7 +53,8 @@ def _first_choice(node: Node, labels: list[list[int]], passes: Passes) -> Chunks
     for axis, extents in zip(own, passes.chunks_for([operand], whole_axes=whole)):
         grid[axis] = extents
     if not is_deep and all(len(extents) == 1 for extents in grid):  # the result may be the largest
-        for axis, extents in zip(labels[2], passes.chunks_for([node])):
+        chunks = default_chunks(node.shape, node.dtype.itemsize, passes.settings)
+        for axis, extents in zip(labels[2], chunks):
             grid[axis] = extents
     return tuple(grid)
 

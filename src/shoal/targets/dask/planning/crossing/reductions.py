@@ -5,6 +5,7 @@
 The tree depends on the chunks alone, so the same chunks give the same bits.
 """
 
+import copy
 import functools
 import math
 from collections.abc import Sequence
@@ -24,7 +25,7 @@ def distribute(node: Node, passes: Passes) -> Node:
     itemsize = sum(arg.dtype.itemsize for arg in node.args)
     chunks = grids.with_small_summaries(passes.chunks_for(node.args), axes, itemsize, passes)
     if _count(chunks, axes) == 1:
-        return node
+        return copy.copy(node)  # which is local as it stands
     partials = _partials(op, node.args, chunks, axes, passes)
     return combined(op, partials, grids.summarised(chunks, axes), axes, passes)
 

@@ -1,5 +1,6 @@
 """Scans: each chunk's total, a scan of the totals, and a second pass that starts from them."""
 
+import copy
 import functools
 
 from shoal.graph import indexed, layout
@@ -7,6 +8,7 @@ from shoal.graph.elementwise import apply
 from shoal.graph.node import RESHAPE, Axis, Node, Scan
 from shoal.graph.ops import REDUCERS
 from shoal.graph.reductions import scan
+from shoal.targets.dask.planning.chunking import regular
 from shoal.targets.dask.planning.crossing import grids
 from shoal.targets.dask.planning.crossing.reductions import reduced
 from shoal.targets.dask.planning.seam import Passes, in_order
@@ -17,10 +19,10 @@ def distribute(node: Node, passes: Passes) -> Node:
     chunks = passes.chunks_for([source])
     chunks = grids.with_small_summaries(chunks, [axis], node.dtype.itemsize, passes)
     if len(chunks[axis]) == 1:
-        return node
+        return copy.copy(node)  # which is local as it stands
     is_stored = passes.fits(node.nbytes)
     if not is_stored:
-        chunks = grids.with_axis(chunks, axis, grids.even(node.shape[axis], max(chunks[axis])))
+        chunks = grids.with_axis(chunks, axis, regular(node.shape[axis], max(chunks[axis])))
     blocks, summaries = in_order(chunks), in_order(grids.summarised(chunks, [axis]))
     (totals,) = passes.blockwise(
         [(source, blocks)], functools.partial(_total, node.attr), summaries, "each chunk's total"
