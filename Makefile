@@ -35,7 +35,7 @@ demo: $(BOOTSTRAP)
 
 # Torch is several GB, so it is not locked. It is timed if it is installed; the report says how.
 bench: $(BOOTSTRAP)
-	$(SYNC) --no-dev --group bench
+	$(SYNC) --no-dev --group bench --extra dask
 	$(BIN)/python -m benchmarks $(ARGS)
 
 test: setup system-packages

@@ -20,7 +20,8 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("workloads", nargs="*", help=f"any of {', '.join(WORKLOADS)}")
     add("--group", choices=[group.title for group in GROUPS], help="add a whole table's workloads")
-    add("--target", choices=FIELDS, default="cpu", help="where to run (default: %(default)s)")
+    where = "where to run (default: %(default)s); dask has options of its own"
+    add("--target", choices=[*FIELDS, "dask"], default="cpu", help=where)
     fields = "; ".join(f"on {target}, {', '.join(names)}" for target, names in FIELDS.items())
     add("--libraries", help=f"with commas: {fields} (default: all but {' and '.join(ON_REQUEST)})")
     add("--scale", type=float, default=1.0, help="multiplies the work in each workload")
@@ -65,6 +66,13 @@ def _check(options: argparse.Namespace) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Returns 1 if Shoal failed on a workload. A peer's failure is only reported."""
+    chooser = argparse.ArgumentParser(add_help=False)
+    chooser.add_argument("--target")
+    chosen, others = chooser.parse_known_args(arguments)
+    if chosen.target == "dask":
+        from benchmarks.cluster import command
+
+        return command.main(others)
     parser = _parser()
     options = parser.parse_args(arguments)
     try:

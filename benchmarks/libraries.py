@@ -244,6 +244,21 @@ def _example_kernels(tiled: bool = False) -> Namespace:
     )
 
 
+def shoal_namespace(device: Any) -> Namespace:
+    import shoal as sh
+
+    return _namespace(
+        sh,
+        vmap=sh.vmap,
+        kernels=_example_kernels,
+        ndimage=sh.ndimage,
+        vision=sh.vision,
+        arange=partial(sh.arange, device=device),
+        copy=sh.Array.copy,
+        shifts=lambda x, amounts, axis: [sh.shift(x, amount, axis) for amount in amounts],
+    )
+
+
 def _shoal(target: str, *, is_jitted: bool) -> Library:
     import shoal as sh
 
@@ -254,16 +269,7 @@ def _shoal(target: str, *, is_jitted: bool) -> Library:
         device.synchronize()
         return arrays[0]
 
-    xp = _namespace(
-        sh,
-        vmap=sh.vmap,
-        kernels=_example_kernels,
-        ndimage=sh.ndimage,
-        vision=sh.vision,
-        arange=partial(sh.arange, device=device),
-        copy=sh.Array.copy,
-        shifts=lambda x, amounts, axis: [sh.shift(x, amount, axis) for amount in amounts],
-    )
+    xp = shoal_namespace(device)
     return Library(
         "",
         lambda program: sh.jit(partial(program, xp)) if is_jitted else partial(program, xp),

@@ -20,6 +20,7 @@ _IMPORT_SECONDS = 120
 # kernel zeroing fresh pages. Keeping them helps the peers, NumPy most of all.
 _KEEP_PAGES = f"glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={1 << 40}"
 _ONE_HEAP = "glibc.malloc.arena_max=1"  # a thread's own heap is too small for these arrays
+ALLOCATOR_TUNABLES = f"{_KEEP_PAGES}:{_ONE_HEAP}"
 _CACHES = (
     "SHOAL_CACHE_DIR",
     "TORCHINDUCTOR_CACHE_DIR",
@@ -52,7 +53,7 @@ class Runner:
         ]
         empty = tempfile.mkdtemp(dir=folder)
         self._settings = dict.fromkeys(_CACHES, empty)
-        self._settings["GLIBC_TUNABLES"] = f"{_KEEP_PAGES}:{_ONE_HEAP}"
+        self._settings["GLIBC_TUNABLES"] = ALLOCATOR_TUNABLES
         self._settings["PYTHONPATH"] = os.pathsep.join(sys.path)
 
     def cells(self, workloads: Sequence[str]) -> Iterator[tuple[str, Cell]]:

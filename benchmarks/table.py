@@ -70,8 +70,13 @@ def _table(rows: dict[str, Row], bandwidth: dict[str, float], has_shares: bool) 
     if has_shares:
         shares = ["shoal share", *(_share(row, bandwidth) for row in rows.values()), ""]
         lines = [[*line, share] for line, share in zip(lines, shares)]
+    return aligned(lines)
+
+
+def aligned(lines: list[list[str]]) -> str:
+    """A table whose first line is its heading."""
     first, *widths = (max(map(len, column)) for column in zip(*lines))
-    lines.insert(1, ["-" * first, *("-" * (width - 1) + ":" for width in widths)])
+    lines = [lines[0], ["-" * first, *("-" * (width - 1) + ":" for width in widths)], *lines[1:]]
     padded = ([name.ljust(first), *map(str.rjust, rest, widths)] for name, *rest in lines)
     return "\n".join(f"| {' | '.join(line)} |" for line in padded)
 

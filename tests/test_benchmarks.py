@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from benchmarks.__main__ import main
+from benchmarks.cluster import command, files, model, speed
 from benchmarks.libraries import LIBRARIES, SHOALS, outputs
 from benchmarks.processes import MissingLibraryError, Runner
 from benchmarks.results import Failure, Results, Row, Timing, load, mean_speed
@@ -132,3 +133,48 @@ def test_a_missing_peer_is_named(tmp_path: Path, monkeypatch: pytest.MonkeyPatch
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(MissingLibraryError, match="jax"):
         list(Runner("jax", "cpu", TINY, tmp_path, limit=10).cells(["fir"]))
+
+
+@pytest.mark.parametrize("name", speed.SPELLINGS)
+def test_dask_and_map_overlap_both_give_the_answer(name, cluster, monkeypatch):
+    monkeypatch.setattr(speed, "GRIDS", [(2, 1)])
+    race = speed.race(name, cluster.client, TINY, calls=1)
+    assert len(race.tried) == len(speed.SPELLINGS[name])
+    assert race.tried[race.peer_setup] == min(race.tried.values())
+    assert f"{race.peer_seconds / race.shoal_seconds:.1f}x" in command.speed_report([race])
+
+
+@pytest.mark.parametrize("suffix", files.FORMATS)
+def test_harris_from_file_to_file(suffix, cluster):
+    passage = files.file_to_file(cluster.client, suffix, 200)
+    assert (passage.restarts, passage.limits) == (0, [10**9] * 2)
+    assert min(passage.peaks) > 50e6  # Python and Dask alone take more
+    for change in ({"peaks": [1, 10**9 + 1]}, {"peaks": [1, 1], "restarts": 1}):
+        assert command.files_report([dataclasses.replace(passage, **change)]).endswith("NO |")
+
+
+@pytest.mark.parametrize("seam", [np.s_[50], np.s_[:, 140]])
+def test_a_wrong_seam_in_a_file_is_caught(seam):
+    image = np.random.default_rng(0).random((200, 200), np.float32)
+    corners = speed.on_numpy(WORKLOADS["harris"].program, image)
+    files.check(image, corners)
+    corners[seam] += 1
+    with pytest.raises(WrongAnswerError):
+        files.check(image, corners)
+
+
+def test_the_cost_model_is_checked_and_its_prediction_says_what_it_is(cluster):
+    report = command.model_report(cluster.client, TINY, [model.Case(2048, 4, 1)], calls=1)
+    assert "\n| 64 " in report
+    assert "A prediction, not a measurement" in report
+
+
+def test_the_cost_model_shares_only_the_work_of_workers():
+    costs, work = model.Model(1, 2, 3, 4, 5, 6, 7), model.Work(1, 1, 10, 10, 10, 10)
+    assert [costs.seconds(work, workers) for workers in (1, 10)] == [33 + 220, 33 + 22]
+
+
+def test_a_mistake_is_found_before_a_cluster_starts(capsys):
+    with pytest.raises(SystemExit):
+        main(["--target", "dask", "blur"])
+    assert "no part is named 'blur'" in capsys.readouterr().err

@@ -20,10 +20,10 @@ def life(xp: Namespace, board: Array) -> Array:
     return board
 
 
-def heat(xp: Namespace, plate: Array) -> Array:
-    """Lets heat spread through an insulated plate for twenty steps."""
+def heat(xp: Namespace, plate: Array, steps: int = 20) -> Array:
+    """Lets heat spread through an insulated plate."""
     rate = 0.1
-    for _ in range(20):
+    for _ in range(steps):
         north, south = xp.shifts(plate, (1, -1), 0)
         west, east = xp.shifts(plate, (1, -1), 1)
         plate = (1 - 4 * rate) * plate + rate * (north + south + west + east)
