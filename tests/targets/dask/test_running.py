@@ -13,6 +13,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import shoal as sh
+from shoal.runtime import growth
+from shoal.targets.dask import history
 
 GRID = np.random.default_rng(0).random((256, 512))
 ROW_BYTES = GRID[0].nbytes
@@ -155,6 +157,17 @@ def test_chunks_and_their_history_go_when_the_arrays_do(slabs):
         gc.enable()
 
 
+def test_the_scheduler_forgets_the_start_of_a_long_loop(on_cluster, monkeypatch):
+    monkeypatch.setattr(history, "MAX_BYTES", 0)
+    target = on_cluster(chunks=(4,))
+    before = _tasks(target).keys()
+    total = sh.asarray(np.zeros(7), device=target)
+    for step in range(17):
+        total = sh.evaluate(total + np.full(7, step + 0.0))
+    _until(lambda: len(_tasks(target).keys() - before) <= 6)  # two uploads and a step
+    assert total.tolist() == [sum(range(17))] * 7
+
+
 def test_a_workers_error_is_raised_as_itself_with_the_line(slabs):
     x = sh.asarray(GRID, device=slabs)
     table = sh.asarray([1.0, 2.0], device=slabs)
@@ -205,8 +218,6 @@ def test_an_array_too_large_to_keep_is_not_stored_unasked(slabs, tmp_path, monke
 
 
 def test_a_file_does_not_count_as_memory_that_a_graph_keeps_alive(slabs, tmp_path, monkeypatch):
-    from shoal.runtime import growth
-
     monkeypatch.setattr(growth, "MAX_PINNED_BYTES", 1000)
     np.save(tmp_path / "a.npy", GRID)
     growth.note_new_buffer(1 << 30)

@@ -11,6 +11,7 @@ from shoal.errors import ShoalError
 from shoal.graph.dtypes import DType
 from shoal.graph.node import Buffer, Shape
 from shoal.targets import events
+from shoal.targets.dask.history import History
 from shoal.targets.dask.planning.plan import Chunks, Layout, Place
 from shoal.targets.dask.storage import Source
 
@@ -28,7 +29,7 @@ class DaskBuffer(Buffer):
     is_remote = True
 
     def __init__(self, target: DaskTarget, layout: Layout) -> None:
-        self.target, self.layout = target, layout
+        self.target, self.layout, self.history = target, layout, History()
 
     def to_host(self, shape: Shape, dtype: DType) -> NDArray[Any]:
         from shoal.targets.dask.transfers import download

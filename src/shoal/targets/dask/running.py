@@ -13,7 +13,7 @@ from distributed import Future, KilledWorker
 
 from shoal.errors import ShoalError
 from shoal.targets import events
-from shoal.targets.dask import worker
+from shoal.targets.dask import history, transfers, worker
 from shoal.targets.dask.buffers import ChunkedBuffer, DaskBuffer, SourceBuffer
 from shoal.targets.dask.cluster import Cluster
 from shoal.targets.dask.planning.boxes import box_of, places, size_of
@@ -56,13 +56,17 @@ def run_plan(
             stack.callback(_if_connected, cluster, worker.close_sink, name)
         bar = stack.enter_context(ProgressBar(len(wanted), target.progress))
         futures = dict(zip(wanted, cluster.submit(router.tasks, router.homes, wanted)))
+        past = history.after([each.history for each in inputs], len(router.tasks))
         del router
         wait(list(futures.values()), kept, checkpoint, bar.update)
     buffers = {}
     for array, keys in outputs.items():
         shape, char, chunks, _ = plan.arrays[array]
         held = {place: futures[key] for place, key in keys.items()}
-        buffers[array] = ChunkedBuffer(target, shape, np.dtype(char), chunks or (), held)
+        buffers[array] = buffer = ChunkedBuffer(target, shape, np.dtype(char), chunks or (), held)
+        buffer.history = past
+        if past.outweighs(buffer.layout.nbytes):
+            buffers[array] = transfers.upload(target, transfers.download(buffer), chunks)
     return [buffers[array] for array in plan.outputs if not sink]
 
 

@@ -16,7 +16,7 @@ from shoal.targets.dask.buffers import ChunkedBuffer, DaskBuffer, SourceBuffer
 from shoal.targets.dask.planning import boxes
 from shoal.targets.dask.planning.boxes import Piece, shape_of, size_of, slices_of
 from shoal.targets.dask.planning.chunking import default_chunks
-from shoal.targets.dask.planning.plan import Box
+from shoal.targets.dask.planning.plan import Box, Chunks
 from shoal.targets.host.limits import check_fits
 from shoal.targets.host.memory import empty
 
@@ -27,7 +27,9 @@ _BATCH_BYTES = 128 << 20
 _Item = TypeVar("_Item")
 
 
-def upload(target: "DaskTarget", array: NDArray[Any]) -> ChunkedBuffer:
+def upload(
+    target: "DaskTarget", array: NDArray[Any], chunks: Chunks | None = None
+) -> ChunkedBuffer:
     """Each chunk is part of a task, and not scattered, so that it outlives its worker."""
     from dask.task_spec import Task
 
@@ -36,7 +38,7 @@ def upload(target: "DaskTarget", array: NDArray[Any]) -> ChunkedBuffer:
 
     dtype, name = dtypes.canonical(array.dtype), f"shoal-upload-{uuid.uuid4().hex}"
     slots = target.cluster.slots()
-    chunks = default_chunks(array.shape, dtype.itemsize, target.settings)
+    chunks = chunks or default_chunks(array.shape, dtype.itemsize, target.settings)
     places = list(boxes.places(chunks))
     parts = [array[(*slices_of(boxes.box_of(chunks, place)), ...)] for place in places]
     futures = []
@@ -47,7 +49,9 @@ def upload(target: "DaskTarget", array: NDArray[Any]) -> ChunkedBuffer:
             homes = {(name, n): spread(n, len(parts), slots) for n in batch}
             futures += target.cluster.submit(tasks, homes, list(tasks))
             wait(futures[-len(batch) :], set(tasks))
-    return ChunkedBuffer(target, array.shape, dtype, chunks, dict(zip(places, futures)))
+    buffer = ChunkedBuffer(target, array.shape, dtype, chunks, dict(zip(places, futures)))
+    buffer.history.unclaimed_bytes = array.nbytes
+    return buffer
 
 
 def download(buffer: DaskBuffer, out: NDArray[Any] | None = None) -> NDArray[Any]:
