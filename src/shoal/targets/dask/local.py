@@ -89,7 +89,8 @@ class LocalCluster:
             )
         address = line.removeprefix(_ADDRESS_MARK).strip()
         self._client = Client(address, set_as_default=False, direct_to_workers=True)
-        self._client.scheduler_comm.interval = _BATCH_SECONDS
+        if self._client.scheduler_comm:
+            self._client.scheduler_comm.interval = _BATCH_SECONDS
         atexit.register(self._stop)  # after Dask's own, so that it runs before them
 
     def _stop(self) -> None:

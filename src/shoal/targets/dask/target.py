@@ -76,7 +76,7 @@ class DaskTarget(Target):
                 client, workers=workers, threads=threads, memory_limit=memory_limit
             )
             self.cluster = Cluster(lambda: client)
-            where = f"the workers of {self.client.scheduler.address}"
+            where = f"the workers of {getattr(client.scheduler, 'address', 'a closed client')}"
         self.description = f"{where}, running {self.worker_target}"
 
     @property
