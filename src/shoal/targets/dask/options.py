@@ -53,7 +53,7 @@ def checked_chunks(chunks: Any) -> int | Shape | None:
             f"target: chunks is {chunks!r}; give a positive extent for each axis, or -1 for the "
             "whole of one, or give a size such as '64MB'"
         )
-    return tuple(int(n) if n > 0 else 1 << 62 for n in chunks)
+    return tuple(map(int, chunks))
 
 
 def checked_worker_target(name: Any) -> str:
