@@ -25,7 +25,8 @@ _WINDOW = 1e-4  # to plan and schedule one more copy of a node
 _SPILLED = 1000  # times as much, for an array that the workers have no room for
 # Two groups repeat half as much as one, so a cut pays once the repeats cost two exchanges.
 _PATIENCE = 3
-_CHEAP_WORK = 4
+_CHEAP_WORK = 4  # operations for each element; so few are repeated rather than stored
+_REPEATED = 1.5  # times a task's share of a node
 _WASTEFUL_RESHAPE = 4  # elements read for each one used
 
 _HALOS = "longer halos would repeat more work than an exchange costs"
@@ -59,10 +60,10 @@ def cuts(
         if node.kind == kinds.BUFFER or node in stored:
             continue
         size, share = total_size(walk.pending[node]), node.size / probe.tasks
-        if reason := _reason_alone(node, walk, traits, size >= 1.9 * share, node in roots):
-            if node.nbytes <= room.stored:
-                found[node] = reason
-                continue
+        reason = _reason_alone(node, walk, traits, size >= _REPEATED * share, node in roots)
+        if reason and node.nbytes <= room.stored:
+            found[node] = reason
+            continue
         cost = own_work(node) * OPERATION * max(1, node.dtype.itemsize / 4)
         more = cost * max(0, size - share) + _WINDOW * (len(walk.pending[node]) - 1)
         is_too_large = cost and size > 2 * share and size * node.dtype.itemsize > room.task / 2

@@ -1,22 +1,17 @@
 """Builds a plan's groups. A node that has been stored becomes a BUFFER, in place."""
 
-import functools
-import math
 from collections.abc import Mapping, Sequence
 
-from shoal.errors import UnsupportedError
 from shoal.graph import layout
 from shoal.graph.capture import Input
-from shoal.graph.node import BUFFER, GATHER, Node, Shape
+from shoal.graph.node import BUFFER, Node, Shape
 from shoal.targets.dask.planning import cutting
 from shoal.targets.dask.planning.boxes import one_chunk
-from shoal.targets.dask.planning.jobs import Job, TaskWriter, grid_of, probes
-from shoal.targets.dask.planning.plan import Box, Chunks, Group, Layout, Plan, Settings, Span
+from shoal.targets.dask.planning.jobs import GroupWriter, Job, grid_of, probes
+from shoal.targets.dask.planning.plan import Chunks, Group, Layout, Plan, Settings
 from shoal.targets.dask.planning.seam import Blocks, Finish, in_order
-from shoal.targets.dask.planning.sizing import choose_chunks, demand
+from shoal.targets.dask.planning.sizing import choose_chunks, demand, group_demand
 from shoal.targets.dask.planning.traits import TraitTable
-from shoal.targets.dask.planning.windows import Walk
-from shoal.targets.failures import LateError
 
 _TASK_SHARE = 4  # a task aims for a quarter of its memory
 _MAX_SHARING_JOBS = 16
@@ -35,7 +30,7 @@ class GroupBuilder:
         # Half the memory is for stored arrays, and a time step holds two.
         spare = max(total // 2 - held, total // 16) // 2
         self._room = cutting.Room(max(1, settings.memory // _TASK_SHARE), spare)
-        self._writer = TaskWriter(self.traits, origins)
+        self._writer = GroupWriter(self.traits, origins, settings.memory)
         self._groups: list[Group] = []
         self._rules: list[tuple[int, list[Job]]] = []  # each one's entry, and its jobs
 
@@ -44,6 +39,12 @@ class GroupBuilder:
 
     def fits(self, nbytes: int) -> bool:
         return nbytes <= self._room.stored
+
+    def can_compute(self, node: Node, chunks: Chunks) -> bool:
+        """Whether tasks have the memory to compute it in chunks that were not chosen for it."""
+        if 0 in node.shape:
+            return True
+        return group_demand([node], chunks, self.traits, self._room).nbytes <= 2 * self._room.task
 
     def blockwise(
         self, operands: Sequence[tuple[Node, Blocks]], finish: Finish, results: Blocks, why: str
@@ -82,7 +83,7 @@ class GroupBuilder:
             for team in (team for teams in alike.values() for team in teams):
                 while found := cutting.cuts(probes(team)[0], self.traits, self._room):
                     self.store_now(found)
-                self._add_group(team)
+                self._groups.append(self._writer.group(team))
 
     def store_now(self, reasons: Mapping[Node, str], chunks: Chunks | None = None) -> None:
         """Nodes of one shape share a group. Whatever must be stored before them is."""
@@ -105,7 +106,7 @@ class GroupBuilder:
                 stack += [(reasons, chunks), *((each, None) for each in self._by_shape(found))]
                 continue
             arrays = [self._new_array(node, chunks) for node in nodes]
-            self._add_group([job._replace(arrays=arrays)])
+            self._groups.append(self._writer.group([job._replace(arrays=arrays)]))
             for node, array in zip(nodes, arrays):
                 node.kind, node.attr, node.args = BUFFER, Input(array), ()
                 self.traits.refresh(node)
@@ -130,47 +131,6 @@ class GroupBuilder:
         if len(jobs) > _MAX_SHARING_JOBS:
             return False
         return demand(probes(jobs)[0].roots, self.traits).nbytes <= 2 * self._room.task
-
-    def _add_group(self, jobs: Sequence[Job]) -> None:
-        halos = []
-        for roots, _ in probes(jobs):
-            walk = Walk(self.traits, roots).finish()
-            self._check_tables(walk, jobs[0].origin)
-            halos.append(_halo(walk, roots[0][1] if roots else ()))
-        tasks, entries = self._writer.tasks(jobs)
-        halo = tuple(functools.reduce(_widest, halos))
-        why = ", and ".join(dict.fromkeys(job.why for job in jobs))
-        self._groups.append(Group(tuple(tasks), tuple(sorted(entries)), halo, why))
-
-    def _check_tables(self, walk: Walk, default_origin: int) -> None:
-        """No split of a gather's result makes the axes that it indexes any shorter."""
-        for node, windows in walk.visited.items():
-            if node.kind != GATHER or self.traits[node.args[0]].is_generated:
-                continue
-            size = sum(math.prod(part.shape) for part in windows[0].requests[0].parts)
-            if (nbytes := size * node.dtype.itemsize) > self.settings.memory // 2:
-                error = UnsupportedError(
-                    "indexing: the dask target does not distribute a gather from an array of "
-                    f"shape {node.args[0].shape}, because each task would read {nbytes:,} bytes "
-                    f"of it, and has {self.settings.memory:,} in all; use slices, or move the "
-                    'array with to_device("cpu")'
-                )
-                raise LateError(self._origins.get(node, default_origin), error)
-
-
-def _halo(walk: Walk, block: Box) -> list[Span]:
-    """Counts only the reads that hold the task's block."""
-    halo = [(0, 0)] * len(block)
-    for node, windows in walk.visited.items():
-        for window in windows if node.kind == BUFFER and len(node.shape) == len(block) else ():
-            own = [(a - c, d - b) for (a, b), (c, d) in zip(block, window.box)]
-            if all(min(span) >= 0 for span in own):
-                halo = _widest(halo, own)
-    return halo
-
-
-def _widest(first: Sequence[Span], second: Sequence[Span]) -> list[Span]:
-    return [(max(a, c), max(b, d)) for (a, b), (c, d) in zip(first, second)]
 
 
 def _unchanged(*blocks: Node) -> Sequence[Node]:

@@ -8,18 +8,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shoal.errors import UnsupportedError
 from shoal.graph.constants import constant
-from shoal.graph.node import BUFFER, Node
+from shoal.graph.node import GATHER, Node
 from shoal.targets.dask.planning.boxes import edges_of
 from shoal.targets.dask.planning.cutting import Probe
 from shoal.targets.dask.planning.local import Start
-from shoal.targets.dask.planning.plan import Box, Place, Program, Read, Span, Task, Write
-from shoal.targets.dask.planning.positions import Conditions, after_moves
+from shoal.targets.dask.planning.plan import Box, Group, Place, Program, Read, Span, Task, Write
+from shoal.targets.dask.planning.positions import Conditions, after_moves, here
 from shoal.targets.dask.planning.programs import Template, flatten
 from shoal.targets.dask.planning.seam import Blocks, Finish
 from shoal.targets.dask.planning.sizing import typical_places
 from shoal.targets.dask.planning.traits import TraitTable
 from shoal.targets.dask.planning.windows import Walk
+from shoal.targets.failures import LateError
 
 
 class Job(NamedTuple):
@@ -67,27 +69,51 @@ def _roots(
     return [(node, tuple(map(span, *blocks))) for job in jobs for node, blocks in job.operands]
 
 
-class TaskWriter:
-    def __init__(self, traits: TraitTable, origins: Mapping[Node, int]) -> None:
-        self._traits, self._origins = traits, origins
+class GroupWriter:
+    def __init__(self, traits: TraitTable, origins: Mapping[Node, int], memory: int) -> None:
+        self._traits, self._origins, self._memory = traits, origins, memory
         self.programs: dict[Program, int] = {}
 
-    def tasks(self, jobs: Sequence[Job]) -> tuple[list[Task], set[int]]:
-        """In C order, with the whole graph's entries that they compute."""
+    def group(self, jobs: Sequence[Job]) -> Group:
+        """Its tasks are in C order."""
         found: dict[Place, Task] = {}
         entries = {job.origin for job in jobs}
+        halos: list[Sequence[Span]] = []
         for runs in itertools.product(*map(_runs, grid_of(jobs))):
             left = np.array(list(itertools.product(*runs)), np.int64, ndmin=2)
             while len(left):
                 conditions = Conditions(len(runs))
                 conditions.pinned.update(axis for axis, run in enumerate(runs) if len(run) == 1)
-                walk = Walk(self._traits, _roots(jobs, tuple(left[0].tolist()), conditions))
-                template, originals = self._template(jobs, walk.finish())
+                roots = _roots(jobs, tuple(left[0].tolist()), conditions)
+                walk = Walk(self._traits, roots).finish()
+                self._check_tables(walk, jobs[0].origin)
+                template, originals = self._template(jobs, walk)
                 entries.update(self._origins.get(n, jobs[0].origin) for n in walk.visited if n.args)
+                halos += _halos(template, roots[0][1]) if roots else []
                 is_served = conditions.allow(left - left[0])
                 found.update(self._instances(jobs, template, originals, left[is_served]))
                 left = left[~is_served]
-        return [found[place] for place in sorted(found)], entries
+        return Group(
+            tuple(found[place] for place in sorted(found)),
+            tuple(sorted(entries)),
+            tuple((max(a for a, _ in axis), max(b for _, b in axis)) for axis in zip(*halos)),
+            ", and ".join(dict.fromkeys(job.why for job in jobs)),
+        )
+
+    def _check_tables(self, walk: Walk, default_origin: int) -> None:
+        """No split of a gather's result makes the axes that it indexes any shorter."""
+        for node, windows in walk.visited.items():
+            if node.kind != GATHER or self._traits[node.args[0]].is_generated:
+                continue
+            size = sum(math.prod(part.shape) for part in windows[0].requests[0].parts)
+            if (nbytes := size * node.dtype.itemsize) > self._memory // 2:
+                error = UnsupportedError(
+                    "indexing: the dask target does not distribute a gather from an array of "
+                    f"shape {node.args[0].shape}, because each task would read {nbytes:,} bytes "
+                    f"of it, and has {self._memory:,} in all; use slices, or move the array with "
+                    'to_device("cpu")'
+                )
+                raise LateError(self._origins.get(node, default_origin), error)
 
     def _template(self, jobs: Sequence[Job], walk: Walk) -> tuple[Template, dict[Node, Node]]:
         blocks, originals = walk.build()
@@ -114,7 +140,6 @@ class TaskWriter:
         moves = places - places[0]
         reads = []
         for local in template.inputs:
-            assert originals[local].kind == BUFFER
             array = originals[local].attr.number
             spans = [zip(*(after_moves(end, moves) for end in span)) for span in local.attr.box]
             reads.append(
@@ -142,3 +167,12 @@ def _runs(laid: Sequence[tuple[int, ...]]) -> list[range]:
     """Consecutive places along an axis of the grid at which every extent stays the same."""
     lengths = [len(list(run)) for _, run in itertools.groupby(zip(*laid, strict=True))]
     return list(itertools.starmap(range, itertools.pairwise(edges_of(tuple(lengths)))))
+
+
+def _halos(template: Template, block: Box) -> Iterator[Sequence[Span]]:
+    """How far each input that holds the task's block goes beyond it."""
+    yield [(0, 0)] * len(block)
+    for box in (local.attr.box for local in template.inputs):
+        halo = [(here(a - c), here(d - b)) for (a, b), (c, d) in zip(block, box)]
+        if len(box) == len(block) and all(min(span) >= 0 for span in halo):
+            yield halo

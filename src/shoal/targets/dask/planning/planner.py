@@ -21,6 +21,7 @@ from shoal.targets.failures import LateError
 _WORTH_STORING = 40  # operations for each element cost as much as storing it
 
 _RESULT = "it is a result"
+_TOO_LARGE = "a task could not compute a whole chunk of the file"
 _SHARED = "several passes read it"
 
 
@@ -55,6 +56,8 @@ def make_plan(
 
     teams: dict[Chunks | None, dict[Node, str]] = {None: {}}
     for number, node in enumerate(outputs):
+        if number in fixed and not builder.can_compute(node, fixed[number]):
+            builder.store_now({node: _TOO_LARGE})
         if needs_copy(node, fixed.get(number)):
             # A node of its own, so that no other group can store it in other chunks.
             outputs[number] = _same_as(node)

@@ -1,5 +1,6 @@
 """Chunks for a group: beside its inputs' chunks, and split until a task fits in memory."""
 
+import functools
 import math
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -59,6 +60,16 @@ def typical_places(counts: Sequence[Sequence[int]]) -> list[tuple[int, ...]]:
     return list(dict.fromkeys([middle, first, last]))
 
 
+def group_demand(nodes: Sequence[Node], chunks: Chunks, traits: TraitTable, room: Room) -> Demand:
+    """The most that a task would need, once its group had been cut."""
+    boxes = [box_of(chunks, place) for place in typical_places(chunks)]
+    probe = Probe([(node, boxes[0]) for node in nodes], nodes[0].size / size_of(boxes[0]))
+    stored: set[Node] = set()
+    while found := cutting.cuts(probe, traits, room, stored):
+        stored.update(found)
+    return max(demand([(node, box) for node in nodes], traits, stored) for box in boxes)
+
+
 def choose_chunks(
     nodes: Sequence[Node],
     whole_axes: Collection[int],
@@ -76,17 +87,9 @@ def choose_chunks(
         or (is_oversized and isinstance(settings.chunks, int))
     ):
         chunks = default_chunks(shape, itemsize, settings, None, whole_axes)
-    if 0 in shape:
+    if 0 in shape or nodes[0].kind in (kinds.CALL, kinds.SCATTER):  # which have no boxes
         return chunks
-    stored: set[Node] = set()
-
-    def measure(chunks: Chunks) -> Demand:
-        boxes = [box_of(chunks, place) for place in typical_places(chunks)]
-        probe = Probe([(node, boxes[0]) for node in nodes], nodes[0].size / size_of(boxes[0]))
-        while found := cutting.cuts(probe, traits, room, stored):
-            stored.update(found)
-        return max(demand([(node, box) for node in nodes], traits, stored) for box in boxes)
-
+    measure = functools.partial(group_demand, nodes, traits=traits, room=room)
     need = measure(chunks)
     while True:
         parts = -(-need.nbytes // room.task)
