@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib.util
+import math
 import pickle
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 _MAX_PLANS = 32  # a plan's size follows its number of tasks
 _SHARE_FOR_ONE_ARRAY = 1 / 2
+_MOST_SPILLED = 64  # times the workers' memory. Up to that, Dask may find room on their disks
 
 
 class DaskTarget(Target):
@@ -159,9 +161,20 @@ class DaskTarget(Target):
 
         buffers = [buffer for buffer in inputs if isinstance(buffer, DaskBuffer)]
         assert len(buffers) == len(inputs)
+        if sink is None:
+            self._check_room_for(graph)
         wanted = (sink.chunks,) if sink and sink.chunks else ()
         plan, programs = _planned(graph, tuple(b.layout for b in buffers), self.settings, wanted)
         return [*run_plan(self, plan, programs, buffers, scalars, before_kernel, sink)]
+
+    def _check_room_for(self, graph: Graph) -> None:
+        forms = [graph.entries[n][3:] for n in graph.outputs]
+        nbytes = sum(math.prod(shape) * np.dtype(char).itemsize for shape, char in forms)
+        if nbytes > _MOST_SPILLED * self.memory:
+            raise MemoryError(
+                f"evaluate: the results take {nbytes:,} bytes, and the dask target's workers have "
+                f"{self.memory:,}; reduce them first, or stream them to a file with sh.save"
+            )
 
 
 class _DaskExecutable(Executable):
