@@ -29,11 +29,12 @@ def _outline(
     reads = [(plan.arrays[array], box) for task in group.tasks for array, box in task.reads]
     writes = [(plan.arrays[array], place) for task in group.tasks for array, place in task.writes]
     moved, sent = _traffic(plan, group, workers)
+    with_halo = [axis for axis, reach in enumerate(group.halo) if any(reach)]
     spread = Spread(
         tasks=len(group.tasks),
         chunks=writes[0][0].chunks or (),
         halo=group.halo,
-        steps=_stencil_steps(graph, group),
+        steps=max((_stencil_steps(graph, group, axis) for axis in with_halo), default=0),
         bytes_moved=moved,
         bytes_sent=sent,
         bytes_from_files=sum(_bytes(layout, box) for layout, box in reads if layout.is_lazy),
@@ -85,16 +86,15 @@ def _holder(chunks: Chunks, place: Place, workers: int) -> int:
     return number * workers // count
 
 
-def _stencil_steps(graph: Graph, group: Group) -> int:
-    """The longest chain of arrays that are each read at several offsets along a halo's axis."""
-    axes = [axis for axis, reach in enumerate(group.halo) if any(reach)]
+def _stencil_steps(graph: Graph, group: Group, axis: int) -> int:
+    """The longest chain of arrays that are each read at several offsets along the axis."""
     entries = sorted(group.entries)
-    offsets: defaultdict[int, set[tuple[int, ...]]] = defaultdict(set)
+    offsets: defaultdict[int, set[int]] = defaultdict(set)
     for entry in entries:
         kind, attr, args, _, _ = graph.entries[entry]
         for arg in args:
             if len(graph.entries[arg][3]) == len(group.halo):
-                offsets[arg].add(tuple(attr[a].offset if kind == REINDEX else 0 for a in axes))
+                offsets[arg].add(attr[axis].offset if kind == REINDEX else 0)
     depths: Counter[int] = Counter()
     for entry in entries:
         args = graph.entries[entry][2]
