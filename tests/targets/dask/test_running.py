@@ -199,6 +199,14 @@ def test_stopping_cancels_the_tasks_and_leaves_the_arrays_usable(slabs, how):
     assert_array_equal(y, _smoothed(np, GRID))
 
 
+def test_an_array_that_the_cluster_dropped_says_so(slabs):
+    x = sh.asarray(GRID, device=slabs)
+    slabs.client.cancel(list(x._node.buffer.futures.values()))
+    for use in (sh.to_numpy, lambda x: sh.evaluate(x + 1)):
+        with pytest.raises(sh.ShoalError, match="load or upload the arrays again"):
+            use(x)
+
+
 def test_dask_queues_the_tasks_that_stream_a_file(slabs, tmp_path):
     np.save(tmp_path / "a.npy", GRID)
     x = sh.load(tmp_path / "a.npy", device=slabs)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from shoal.errors import TargetUnavailableError
 from shoal.targets.dask.local import LocalCluster
-from shoal.targets.dask.options import WORKER_BYTES, LocalOptions
+from shoal.targets.dask.options import LocalOptions, array_memory
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 Key: TypeAlias = Any  # of a Dask task
 
 _SECONDS_FOR_A_WORKER = 60
-_SHARE_BEFORE_SPILLING = 0.7  # Dask's default
 _config_lock = threading.Lock()
 
 
@@ -27,8 +26,7 @@ class Worker(NamedTuple):
 
     @property
     def task_memory(self) -> int:
-        spare = max(self.memory * _SHARE_BEFORE_SPILLING - WORKER_BYTES, self.memory / 8)
-        return int(spare / self.threads)
+        return array_memory(self.memory) // self.threads
 
 
 class Cluster:

@@ -17,7 +17,7 @@ import threading
 from typing import TYPE_CHECKING
 
 from shoal.errors import TargetUnavailableError
-from shoal.targets.dask.options import LocalOptions
+from shoal.targets.dask.options import LocalOptions, array_memory
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -29,6 +29,8 @@ _PROGRAM = (
 _ADDRESS_MARK = "scheduler at "
 _SECONDS_TO_STOP = 20
 _BATCH_SECONDS = 0.001  # Dask's 10 ms would delay most runs by that much
+_MIN_LIMIT_TO_PAUSE = 400 * 10**6
+_SHARE_FOR_STORED_CHUNKS = 0.8  # of a worker's memory for arrays; running tasks have the rest
 _CONFIG = {
     "distributed.scheduler.work-stealing": False,  # it would part chunks from their neighbours
     "distributed.worker.profile.enabled": False,
@@ -120,7 +122,7 @@ def serve(encoded_options: str) -> None:
     os.dup2(2, 1)  # nobody will read the pipe that workers would inherit
     parent = dask.config.get("temporary-directory", None)
     with tempfile.TemporaryDirectory(".dask", "shoal-", parent, True) as folder:
-        dask.config.set(_CONFIG | {"temporary-directory": folder})
+        dask.config.set(_CONFIG | _memory_config(options) | {"temporary-directory": folder})
         import distributed
 
         with distributed.LocalCluster(
@@ -135,3 +137,13 @@ def serve(encoded_options: str) -> None:
             with contextlib.suppress(OSError), announcement:
                 print(f"\n{_ADDRESS_MARK}{cluster.scheduler_address}", file=announcement)
             sys.stdin.readline()
+
+
+def _memory_config(options: LocalOptions) -> dict[str, object]:
+    """Dask's thresholds ignore what a worker takes before it has any array."""
+    limit = options.memory_limit
+    target = _SHARE_FOR_STORED_CHUNKS * array_memory(limit) / limit
+    config: dict[str, object] = {"distributed.worker.memory.target": target}
+    if limit < _MIN_LIMIT_TO_PAUSE:  # with nothing to spill, it would never resume
+        config["distributed.worker.memory.pause"] = False
+    return config

@@ -8,7 +8,8 @@ from shoal.graph.node import Shape
 from shoal.targets import registry
 from shoal.targets.host.limits import usable_memory
 
-WORKER_BYTES = 150 << 20  # what Python, Dask and LLVM take in a worker, before any array
+_WORKER_BYTES = 150 << 20  # what Python, Dask and LLVM take in a worker, before any array
+_SHARE_BEFORE_SPILLING = 0.7  # Dask's default
 _MIN_MEMORY_LIMIT = 200 * 10**6
 _MIN_DEFAULT_LIMIT = 1 << 30
 _WORKERS_SHARE_OF_MEMORY = 0.75  # the rest is for the program and the scheduler
@@ -19,6 +20,11 @@ class LocalOptions(NamedTuple):
     workers: int
     threads: int  # of each worker, as is the limit
     memory_limit: int
+
+
+def array_memory(limit: int) -> int:
+    """What is left for arrays, of a worker's memory limit."""
+    return int(max(limit * _SHARE_BEFORE_SPILLING - _WORKER_BYTES, limit / 5))
 
 
 def local_options(workers: Any, threads: Any, memory_limit: Any) -> LocalOptions:

@@ -123,7 +123,8 @@ def explained() -> Iterator[None]:
 def _located(cluster: Cluster, inputs: Sequence[DaskBuffer]) -> dict[Write, Held]:
     stored = {n: each for n, each in enumerate(inputs) if isinstance(each, ChunkedBuffer)}
     futures = [future for each in stored.values() for future in each.live_futures().values()]
-    holders = cluster.client.who_has(futures) if futures else {}
+    with explained():
+        holders = cluster.client.who_has(futures) if futures else {}
     located = {}
     for number, buffer in stored.items():
         itemsize = np.dtype(buffer.layout.dtype).itemsize
