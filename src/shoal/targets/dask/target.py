@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shoal.errors import TargetUnavailableError
+from shoal.errors import TargetUnavailableError, UnsupportedError
 from shoal.graph.capture import Graph
 from shoal.graph.dtypes import DType
 from shoal.graph.node import BUFFER, Buffer, Shape
@@ -26,10 +26,12 @@ from shoal.targets.dask.planning.chunking import default_chunks
 from shoal.targets.dask.planning.plan import Chunks, Layout, Plan, Settings
 from shoal.targets.dask.planning.planner import make_plan
 from shoal.targets.dask.storage import Sink
-from shoal.targets.interface import Executable, KernelOutline, Target
+from shoal.targets.interface import Executable, ItemRunner, KernelOutline, Target
 
 if TYPE_CHECKING:
     from distributed import Client
+
+    from shoal.ir.items import ItemProgram
 
 _MAX_PLANS = 32  # a plan's size follows its number of tasks
 _SHARE_FOR_ONE_ARRAY = 1 / 2
@@ -120,6 +122,12 @@ class DaskTarget(Target):
 
     def prepare(self, graph: Graph) -> Executable:
         return _DaskExecutable(self, graph)
+
+    def prepare_items(self, program: ItemProgram) -> ItemRunner:
+        raise UnsupportedError(
+            "parallel_for_each: the dask target does not distribute explicit kernels; write it "
+            "with array operations or sh.vectorize, or move the arrays with to_device('cpu')"
+        )
 
     def outline(self, graph: Graph) -> list[KernelOutline]:
         return self.outline_with(graph, (), b"")
