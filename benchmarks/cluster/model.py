@@ -100,10 +100,8 @@ def run(case: Case, client: Any, scale: float, calls: int = CALLS) -> Run:
 def calibrate(client: Any, scale: float, calls: int = CALLS) -> Model:
     """Each constant is what those before it leave unexplained in a run that it dominates."""
     workers = len(client.nthreads())
-    bare, many, long, one_step, steps = (
-        run(case, client, scale, calls)
-        for case in (_BARE, _MANY_TASKS, _LONG, _ONE_STEP, _MANY_STEPS)
-    )
+    bare, many, long = (run(c, client, scale, 3 * calls) for c in (_BARE, _MANY_TASKS, _LONG))
+    one_step, steps = (run(c, client, scale, calls) for c in (_ONE_STEP, _MANY_STEPS))
 
     def slope(low: Run, high: Run, count: str) -> float:
         low_gap, high_gap = (r.seconds - model.seconds(r.work, workers) for r in (low, high))

@@ -68,7 +68,8 @@ def race(name: str, client: Any, scale: float, calls: int = CALLS) -> Race:
     workload.check([sh.to_numpy(ours())], [answer])
     shoal_seconds = seconds(ours, calls)
 
-    tried, best = {}, None
+    tried: dict[str, float] = {}
+    best = None
     for setup, call in _peers(name, client, host):
         if not tried:
             call()  # the workers import what they need
