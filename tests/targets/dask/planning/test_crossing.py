@@ -105,8 +105,20 @@ def test_thousands_of_partial_results_are_combined_by_a_tree():
         (lambda x, y: [x @ y], [(20_000, 30_000), (30_000, 10_000)]),
         (lambda x, v: [v @ x, x @ v], [(40_000, 40_000), (40_000,)]),
         (lambda x: [abs(x[:, None] - x).sum(axis=0)], [(100_000,)]),
+        (lambda x, w: [sh.tanh(x @ w).sum(axis=0)], [(1 << 25, 64), (64, 64)]),
+        (lambda x: [abs(sh.fft.rfft(x)).mean(axis=0)], [(1 << 20, 2048)]),
     ],
-    ids=["frames", "scan", "scan of frames", "tall", "square", "vectors", "all pairs"],
+    ids=[
+        "frames",
+        "scan",
+        "scan of frames",
+        "tall",
+        "square",
+        "vectors",
+        "all pairs",
+        "layer",
+        "spectra",
+    ],
 )
 def test_large_work_stays_within_memory(program, shapes):
     plan = planned(program, *shapes)
@@ -132,11 +144,12 @@ def test_a_running_sum_keeps_signed_zeros_and_never_steps_back(on_cluster):
         assert (np.diff(sh.cumsum(sh.asarray(weights))) >= 0).all()
 
 
-def test_a_scan_that_cannot_be_stored_is_computed_by_its_readers(cramped):
+def test_what_cannot_be_stored_is_computed_by_its_readers(cramped):
     def program(xp, x):
         yield xp.cumsum(x, 0)[1:] * 2
+        yield xp.sort(x.reshape(-1, 9) @ x[:27].reshape(9, 9))[1:, 1:]
 
-    check(cramped(100_000), program, sample((2999, 3)))
+    check(cramped(100_000), program, sample((2997, 3)))
 
 
 @pytest.mark.parametrize(

@@ -12,10 +12,14 @@ from shoal.graph.elementwise import cast
 from shoal.graph.node import Axis, Node, Shape, c_strides, index
 from shoal.graph.ops import OPS
 from shoal.schedule.inlining import axis_groups
-from shoal.targets.dask.planning.boxes import shape_of
+from shoal.targets.dask.planning.boxes import shape_of, whole
 from shoal.targets.dask.planning.plan import Box
 from shoal.targets.dask.planning.positions import fixed
 from shoal.targets.dask.planning.reindexing import covering_boxes, local_axis
+
+PRODUCTS = ("matmul", "matvec")
+# How many axes of its first operand a routine acts on. An FFT says so itself; the rest take two.
+_ROUTINE_RANKS = {"require_found": 0, "sort": 1, "argsort": 1, "partition": 1}
 
 
 class Recipe(NamedTuple):
@@ -56,6 +60,8 @@ def recipe(node: Node, box: Box, shape: Shape) -> Recipe:
             return _scan(node, box, shape)
         case kinds.GATHER:
             return _gather(node, box, shape)
+        case kinds.CALL:
+            return _call(node, box, shape)
     raise AssertionError(f"a {node.kind} node is not local")
 
 
@@ -77,7 +83,7 @@ def wraps(node: Node, axis: int) -> bool:
             return bool(axis != node.attr.axis)
         case kinds.UPDATE:
             return node.args[1].shape[axis] == extent
-    return node.kind not in (kinds.INDEX, kinds.RESHAPE, kinds.GATHER)
+    return node.kind not in (kinds.INDEX, kinds.RESHAPE, kinds.GATHER, kinds.CALL)
 
 
 def joined(parts: Sequence[Node], counts: Sequence[int]) -> Node:
@@ -186,6 +192,26 @@ def _scan(node: Node, box: Box, shape: Shape) -> Recipe:
         return layout.reindex(_like(node, source.shape)(source), shape, tuple(axes))
 
     return Recipe([(node.args[0], rows)], build)
+
+
+def batch_rank(call: Node) -> int:
+    """How many leading axes a CALL's routine does not act on."""
+    name, options = call.attr
+    return len(call.args[0].shape) - int(dict(options).get("rank", _ROUTINE_RANKS.get(name, 2)))
+
+
+def _call(node: Node, box: Box, shape: Shape) -> Recipe:
+    """A product takes whole rows and columns. Any other routine takes its own axes whole."""
+    rank = batch_rank(node)
+    needs = [(arg, box[:rank] + whole(arg.shape[rank:])) for arg in node.args]
+    if node.attr.name in PRODUCTS:
+        a, b = node.args
+        terms = (0, a.shape[-1])
+        needs = [(a, (*box[: rank + 1], terms)), (b, (*box[:rank], terms, *box[rank + 1 :]))]
+        return Recipe(needs, _like(node, shape))
+    own = (Axis(((axis, 1),), fixed(box[axis][0])) for axis in range(rank, len(shape)))
+    axes, call = (*layout.ALONG[:rank], *own), _like(node, shape[:rank] + node.shape[rank:])
+    return Recipe(needs, lambda *args: layout.reindex(call(*args), shape, axes))
 
 
 def _gather(node: Node, box: Box, shape: Shape) -> Recipe:

@@ -2,7 +2,7 @@
 
 A rule, `crossing.distribute(node, passes) -> Node`, gives a node of the same shape, dtype and
 value. It is made of the arrays that `passes` stores and of ordinary nodes, which fuse with their
-readers. Among those, a REDUCE or a SCAN reads its axes whole, and there is no CALL or SCATTER.
+readers. Among those, a REDUCE, a SCAN or a CALL reads its own axes whole, and there is no SCATTER.
 
 The planner asks for every CALL and SCATTER, and for each REDUCE and SCAN along a chunked axis.
 Whatever lies beneath the node has been through its rule already.

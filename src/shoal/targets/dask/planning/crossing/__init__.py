@@ -3,6 +3,7 @@
 from shoal.graph import node as kinds
 from shoal.graph.node import Node
 from shoal.targets.dask.planning.crossing import calls, products, reductions, scans, scatters
+from shoal.targets.dask.planning.local import PRODUCTS
 from shoal.targets.dask.planning.seam import Passes
 
 
@@ -15,6 +16,6 @@ def distribute(node: Node, passes: Passes) -> Node:
             return scans.distribute(node, passes)
         case kinds.SCATTER:
             return scatters.distribute(node, passes)
-        case kinds.CALL if node.attr.name in ("matmul", "matvec"):
+        case kinds.CALL if node.attr.name in PRODUCTS:
             return products.distribute(node, passes)
     return calls.distribute(node, passes)

@@ -1,23 +1,23 @@
 """Sorts, FFTs and factorisations. A task holds a routine's own axes whole, and some of a batch."""
 
+import copy
 import math
 
 from shoal.graph.node import CALL, Node
 from shoal.targets.dask.planning import boxes
 from shoal.targets.dask.planning.crossing import grids
+from shoal.targets.dask.planning.local import batch_rank
 from shoal.targets.dask.planning.seam import Blocks, Passes, in_order
-
-# How many axes of its first operand a routine acts on. An FFT says so itself; the rest take two.
-_RANKS = {"require_found": 0, "sort": 1, "argsort": 1, "partition": 1}
 
 
 def distribute(node: Node, passes: Passes) -> Node:
-    (name, options), first = node.attr, node.args[0]
-    rank = len(first.shape) - dict(options).get("rank", _RANKS.get(name, 2))  # of the batch
+    name, first, rank = node.attr.name, node.args[0], batch_rank(node)
     each = sum(math.prod(n.shape[rank:]) * n.dtype.itemsize for n in (*node.args, node))
     if each > grids.room(passes):
         what = f"an operand of shape {first.shape[rank:]} and its result"
         raise grids.too_large(name, what, each, passes)
+    if not passes.fits(node.nbytes) and math.prod(node.shape[:rank]) > 1:
+        return copy.copy(node)  # its readers compute it
     batch = passes.chunks_for([first], whole_axes=range(rank, len(first.shape)))[:rank]
     while each * math.prod(grids.largest(batch)) > grids.room(passes):
         axis = next(axis for axis, extents in enumerate(batch) if max(extents) > 1)

@@ -4,6 +4,7 @@ The larger operand's chunks are kept where they fit, so that it stays where it i
 split only where the result is small beside the operands, as in `x.T @ x` of a tall `x`.
 """
 
+import copy
 import math
 from collections.abc import Sequence
 
@@ -25,6 +26,12 @@ def distribute(node: Node, passes: Passes) -> Node:
     labels = [[*batch, terms + 1, terms], [*batch, terms, *columns], [*batch, terms + 1, *columns]]
     grid = _within_room(node, _first_choice(node, labels, passes), labels, passes)
     is_split = len(grid[terms]) > 1
+    is_one_small = (
+        min(math.prod(arg.shape[terms:]) for arg in node.args) * node.dtype.itemsize
+        <= grids.room(passes) // 2
+    )
+    if is_one_small and not is_split and not passes.fits(node.nbytes):
+        return copy.copy(node)  # its readers compute it
 
     def multiply(left: Node, right: Node) -> list[Node]:
         shape = (*left.shape[:-1], *right.shape[terms + 1 :])
