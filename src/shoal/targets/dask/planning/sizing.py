@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from shoal.graph import node as kinds
@@ -16,11 +16,13 @@ from shoal.targets.dask.planning.chunking import asked_chunks, chunk_bytes, defa
 from shoal.targets.dask.planning.cutting import Probe, Room
 from shoal.targets.dask.planning.plan import Box, Chunks, Settings
 from shoal.targets.dask.planning.programs import flatten
+from shoal.targets.dask.planning.tiles import tiled
 from shoal.targets.dask.planning.traits import TraitTable, own_work
 from shoal.targets.dask.planning.windows import Walk, total_size
 
 _TYPICAL_CORE = Machine(1, 1, 16 << 10, 512 << 10, 5.0)
 _LARGE_INTERMEDIATE = 2  # times the inputs and outputs; such a one may never exist, so ask
+_CLEAN_SPLIT = 1.2  # times a part's share
 _WORTHWHILE_SAVING = 0.8  # a split must leave at most this much
 
 
@@ -62,12 +64,20 @@ def typical_places(counts: Sequence[Sequence[int]]) -> list[tuple[int, ...]]:
 
 def group_demand(nodes: Sequence[Node], chunks: Chunks, traits: TraitTable, room: Room) -> Demand:
     """The most that a task would need, once its group had been cut."""
-    boxes = [box_of(chunks, place) for place in typical_places(chunks)]
-    probe = Probe([(node, boxes[0]) for node in nodes], nodes[0].size / size_of(boxes[0]))
+    stored = _stored_first(nodes, chunks, traits, room)
+    boxes = (box_of(chunks, place) for place in typical_places(chunks))
+    return max(demand([(node, box) for node in nodes], traits, stored) for box in boxes)
+
+
+def _stored_first(
+    nodes: Sequence[Node], chunks: Chunks, traits: TraitTable, room: Room
+) -> set[Node]:
+    box = box_of(chunks, typical_places(chunks)[0])
+    probe = Probe([(node, box) for node in nodes], nodes[0].size / size_of(box))
     stored: set[Node] = set()
     while found := cutting.cuts(probe, traits, room, stored):
         stored.update(found)
-    return max(demand([(node, box) for node in nodes], traits, stored) for box in boxes)
+    return stored
 
 
 def choose_chunks(
@@ -89,26 +99,47 @@ def choose_chunks(
         chunks = default_chunks(shape, itemsize, settings, None, whole_axes)
     if 0 in shape or nodes[0].kind in (kinds.CALL, kinds.SCATTER):  # which have no boxes
         return chunks
-    measure = functools.partial(group_demand, nodes, traits=traits, room=room)
-    need = measure(chunks)
+    axes = [axis for axis in range(len(shape)) if axis not in whole_axes]
+    if len(axes) > 1 and _count(chunks) > 1 and not asked_chunks(shape, settings):
+        stored = _stored_first(nodes, chunks, traits, room)
+        tiles = tiled(nodes, chunks, axes, traits, stored)
+        if stored and tiles != chunks:  # they allow a longer group, which may have other halos
+            tiles = tiled(nodes, tiles, axes, traits, _stored_first(nodes, tiles, traits, room))
+        chunks = tiles
+    measure = functools.cache(functools.partial(group_demand, nodes, traits=traits, room=room))
     while True:
+        need = measure(chunks)
         parts = -(-need.nbytes // room.task)
-        if is_idle := parts == 1 and settings.chunks is None:
+        if is_for_speed := parts == 1 and settings.chunks is None:
             parts = min(settings.workers // _count(chunks), int(need.seconds / cutting.EXCHANGE))
-        if parts <= 1:
+        if parts <= 1 or not (finer := _split(chunks, parts, axes, measure, is_for_speed)):
             return chunks
-        for axis, own in enumerate(chunks):
-            if axis not in whole_axes and max(own) > 1:
-                extents = regular(shape[axis], -(-max(own) // parts))
-                # Two parts tell whether the axis helps. More might be all halo.
-                halves = regular(shape[axis], -(-max(own) // 2))
-                less = measure((*chunks[:axis], halves, *chunks[axis + 1 :]))
-                if less[is_idle] <= _WORTHWHILE_SAVING * need[is_idle]:
-                    chunks = (*chunks[:axis], extents, *chunks[axis + 1 :])
-                    need = less if extents == halves else measure(chunks)
-                    break
-        else:
-            return chunks
+        chunks = finer
+
+
+def _split(
+    chunks: Chunks,
+    parts: int,
+    axes: Sequence[int],
+    measure: Callable[[Chunks], Demand],
+    is_for_speed: bool,
+) -> Chunks | None:
+    """Along the first axis that divides the demand well, or else in two along the best one."""
+
+    def finer(axis: int, parts: int) -> Chunks:
+        extents = regular(sum(chunks[axis]), -(-max(chunks[axis]) // parts))
+        return (*chunks[:axis], extents, *chunks[axis + 1 :])
+
+    def left(split: Chunks) -> float:
+        before, after = measure(chunks), measure(split)
+        return after.seconds / before.seconds if is_for_speed else after.nbytes / before.nbytes
+
+    axes = [axis for axis in axes if max(chunks[axis]) > 1]
+    for axis in axes:
+        if left(split := finer(axis, parts)) <= _CLEAN_SPLIT / min(parts, max(chunks[axis])):
+            return split
+    best = min((finer(axis, 2) for axis in axes), key=left, default=None)
+    return best if best and left(best) <= _WORTHWHILE_SAVING else None
 
 
 def crosses_chunks(node: Node, traits: TraitTable, settings: Settings) -> bool:

@@ -58,6 +58,9 @@ class TraitTable(dict[Node, Traits]):
                 self[node] = self._traits(node, len(self))
         return self[root]
 
+    def is_in_file(self, node: Node) -> bool:
+        return node.kind == kinds.BUFFER and self._arrays[node.attr.number].is_lazy
+
     def refresh(self, node: Node) -> None:
         """For a node that is now stored."""
         self[node] = self._traits(node, self[node].number)
