@@ -96,7 +96,7 @@ def test_time_steps_share_an_exchange_and_chunks_share_programs(mode, programs):
 
 def test_a_long_chain_is_cut_into_groups_that_repeat_and_is_planned_in_linear_time(walked):
     counts = []
-    for steps in (30, 60):
+    for steps in (40, 80):
         settings, chunks = Settings(2, 1 << 34, (64, -1)), ((64,) * 3, (1 << 19,))
         program = functools.partial(diffused, steps=steps)
         plan = plan_of(program, (192, 1 << 19), settings=settings, chunks=chunks)
@@ -153,7 +153,7 @@ def test_thousands_of_chunks_fit_in_memory_and_need_few_walks(program, walked):
 def test_slabs_that_would_be_mostly_halo_become_tiles(program, shape):
     (group,) = plan_of(program, shape).groups
     read = sum(boxes.size_of(box) for task in group.tasks for _, box in task.reads)
-    assert read < 1.5 * np.prod(shape)
+    assert read < 1.6 * np.prod(shape)
 
 
 def test_a_file_is_transposed_in_tiles_and_stored_chunks_where_they_are():

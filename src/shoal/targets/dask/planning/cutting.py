@@ -94,7 +94,7 @@ def _reason_alone(
 
 def _frontier(walk: Walk, traits: TraitTable, tasks: float, stored: Collection[Node]) -> list[Node]:
     """The pending nodes that tasks would repeat, or what they are views of."""
-    frontier = {}
+    frontier: dict[Node, None] = {}
     for node, windows in walk.pending.items():
         if total_size(windows) * tasks > node.size * (1 + 1e-12):
             while node.kind == kinds.REINDEX and node not in stored:

@@ -34,7 +34,7 @@ def flatten(roots: Sequence[Node], origins: Mapping[Node, int], default_origin: 
         slot += _slot_count(node)
     entries: dict[Entry, int] = {}
     positions: dict[Node, int] = {}
-    sources = []
+    sources: list[int] = []
     for node in nodes:
         args = tuple([positions[arg] for arg in node.args])
         entry = (node.kind, attrs.get(node, node.attr), args, node.shape, node.dtype.char)
