@@ -10,6 +10,7 @@ import contextlib
 import json
 import logging
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -118,6 +119,7 @@ def serve(encoded_options: str) -> None:
     import dask
 
     options = LocalOptions(*json.loads(encoded_options))
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # which still removes the folder
     announcement = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # nobody will read the pipe that workers would inherit
     parent = dask.config.get("temporary-directory", None)
