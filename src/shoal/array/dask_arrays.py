@@ -53,4 +53,4 @@ def to_dask(x: ArrayLike, /) -> Any:
         return da.from_array(reading.shared(array), name=False)  # which copies
     buffer = node_of(evaluation.evaluate(array.copy() if array._node is None else array)).buffer
     assert buffer
-    return gateway.to_dask(buffer, array.shape)
+    return gateway.to_dask(buffer)

@@ -114,15 +114,16 @@ def lent(buffer: Buffer, target: DaskTarget) -> Any:
     dtype = np.dtype(layout.dtype)
     if not layout.nbytes:
         return da.from_array(np.empty(layout.shape, dtype), chunks=-1)
-    chunks = layout.chunks
-    if chunks is None:
-        chunks = default_chunks(layout.shape, dtype.itemsize, target.settings)
+    if isinstance(buffer, ChunkedBuffer):
+        chunks, futures = buffer.chunks, buffer.live_futures()
+    else:
+        chunks = default_chunks(layout.shape, dtype.itemsize, target.settings, layout.chunks)
     tasks: dict[Any, Any] = {}
     for place in places(chunks):
         if isinstance(buffer, SourceBuffer):
             tasks[name, *place] = (functools.partial(buffer.source.read, box_of(chunks, place)),)
         else:  # a copy, since the user's functions may write to their arguments
-            tasks[name, *place] = (np.copy, buffer.futures[place])
+            tasks[name, *place] = (np.copy, futures[place])
     _lenders[target.client] = target
     _make_default(target.client)
     return da.Array(tasks, name, chunks, dtype)

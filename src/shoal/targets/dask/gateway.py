@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from shoal.graph.capture import Graph
 from shoal.graph.dtypes import DType
-from shoal.graph.node import Buffer, Shape
+from shoal.graph.node import Buffer
 from shoal.targets.dask import dask_arrays
 from shoal.targets.dask.buffers import SourceBuffer
 from shoal.targets.dask.storage import Sink, Source
@@ -46,8 +46,8 @@ class Gateway:
         """Computes nothing."""
         return dask_arrays.adopted(name, array, dtype, self._target)
 
-    def to_dask(self, buffer: Buffer, shape: Shape) -> Any:
-        return dask_arrays.lent(buffer, self._target).reshape(shape)
+    def to_dask(self, buffer: Buffer) -> Any:
+        return dask_arrays.lent(buffer, self._target)
 
     def name_in_pickles(self) -> str:
         """What Dask itself pickles goes to a worker, which must not start a cluster of its own."""
