@@ -67,7 +67,11 @@ def test_saving_over_a_file_keeps_what_was_loaded(tiled, tmp_path, monkeypatch, 
     assert_array_equal(_read(folder / name), GRID + 1)
     assert_array_equal(sh.to_numpy(x + 2), GRID + 2)
     assert os.listdir(folder) == [name]
+    y = sh.evaluate(x + 2)
     del x
+    gc.collect()
+    assert len(os.listdir(tmp_path)) == 2  # a lost chunk of y would be computed from the old file
+    del y
     gc.collect()
     assert os.listdir(tmp_path) == ["data"]
 

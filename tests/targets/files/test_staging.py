@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import shoal as sh
-from shoal.targets.files import staging
+from shoal.targets.files import locks, staging
 from shoal.targets.files.zarr_source import ZarrSource
 
 KILLED = """
@@ -92,6 +92,10 @@ def test_a_replaced_array_is_kept_while_it_is_needed(reference, tmp_path, monkey
     (tmp_path / "temporary").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / refuge))
     sh.save(path := tmp_path / "a.zarr", [1])
+    abandoned = tmp_path / "temporary" / f".shoal-{locks.domain()}-0.old"
+    if refuge == "temporary":
+        abandoned.mkdir()
+        (abandoned / "owner").touch()  # as a killed process leaves it
     source = ZarrSource(str(path))
     sh.save(path, [2])
     sh.save(path, [3])

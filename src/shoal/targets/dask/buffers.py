@@ -27,6 +27,8 @@ class DaskBuffer(Buffer):
     strides = None
     is_borrowed = False
     is_remote = True
+    # What a lost chunk would be computed from. A replaced file is kept while its source lives.
+    sources: frozenset[Source] = frozenset()
 
     def __init__(self, target: DaskTarget, layout: Layout) -> None:
         self.target, self.layout, self.history = target, layout, History()
@@ -83,4 +85,4 @@ class SourceBuffer(DaskBuffer):
 
     def __init__(self, target: DaskTarget, source: Source) -> None:
         super().__init__(target, Layout(source.shape, source.dtype.char, source.chunks, True))
-        self.source = source
+        self.source, self.sources = source, frozenset([source])

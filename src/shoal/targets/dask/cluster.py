@@ -32,13 +32,14 @@ class Worker(NamedTuple):
 class Cluster:
     def __init__(self, get_client: Callable[[], Client], expected: Sequence[Worker] = ()) -> None:
         self._get_client = get_client
+        self.last_client: Client | None = None  # asking for this starts nothing
         self._checked: dict[str, Worker] = {}
         self._most = list(expected)
         self._is_fixed = bool(expected)
 
     @property
     def client(self) -> Client:
-        client = self._get_client()
+        self.last_client = client = self._get_client()
         if client.status != "running":
             raise TargetUnavailableError(
                 f"the dask target's client is {client.status}; make a target with a new client="

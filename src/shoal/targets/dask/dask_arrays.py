@@ -31,11 +31,12 @@ _made_default: weakref.WeakSet[Any] = weakref.WeakSet()
 
 def home_of(array: Any) -> Target:
     """The cluster that holds the array's chunks, else the one that Dask would compute it on."""
-    local = registry.target("dask")  # first, since it says what to install
+    local: Any = registry.target("dask")  # first, since it says what to install
     client = next(iter(_holders(array)), None) or _default_client()
-    if client is None:
-        return local
-    return _lenders.get(client) or registry.target("dask", client=client)
+    if client is not None and client in _lenders:
+        return _lenders[client]
+    is_local = client in (None, local.cluster.last_client)
+    return registry.target("dask", client=None if is_local else client)
 
 
 def adopted(name: str, array: Any, dtype: DType, target: DaskTarget) -> Buffer:

@@ -64,6 +64,7 @@ def run_plan(
         shape, char, chunks, _ = plan.arrays[array]
         held = {place: futures[key] for place, key in keys.items()}
         buffers[array] = buffer = ChunkedBuffer(target, shape, np.dtype(char), chunks or (), held)
+        buffers[array].sources = frozenset().union(*(each.sources for each in inputs))
         buffer.history = past
         if past.outweighs(buffer.layout.nbytes):
             buffers[array] = transfers.upload(target, transfers.download(buffer), chunks)

@@ -117,7 +117,9 @@ class DaskTarget(Target):
         if isinstance(buffer, SourceBuffer):
             return SourceBuffer(self, buffer.source)
         if isinstance(buffer, ChunkedBuffer) and buffer.target.client is self.client:
-            return ChunkedBuffer(self, shape, dtype, buffer.chunks, buffer.futures)
+            shared = ChunkedBuffer(self, shape, dtype, buffer.chunks, buffer.futures)
+            shared.sources = buffer.sources
+            return shared
         return super().copy_in(buffer, shape, dtype)
 
     def prepare(self, graph: Graph) -> Executable:

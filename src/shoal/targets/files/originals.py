@@ -4,6 +4,7 @@ If Shoal replaces the file meanwhile, the old one is set aside until no array ne
 else changes it, reading raises.
 """
 
+import glob
 import os
 import shutil
 import stat
@@ -12,8 +13,10 @@ import threading
 import time
 import weakref
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import NamedTuple, TypeVar
+
+from shoal.targets.files import locks
 
 T = TypeVar("T")
 
@@ -52,7 +55,7 @@ class Original:
 
     def __init__(self, path: str, stamp: Stamp) -> None:
         self.path, self.stamp = path, stamp
-        name = f".shoal-{os.urandom(8).hex()}.old"
+        name = f".shoal-{locks.domain()}-{os.urandom(8).hex()}.old"
         # Chosen now, so that tasks already sent know them. The first leaves the user's folder
         # clean, but a rename reaches it only within one file system.
         self.refuges = [os.path.join(tempfile.gettempdir(), name)]
@@ -79,14 +82,14 @@ class Original:
     def set_aside(self, path: str) -> None:
         """Keeps this version, which is at `path`. A file stays there too; a folder moves."""
         for refuge in self.refuges:
-            with suppress(OSError):
+            _remove_abandoned(os.path.dirname(refuge))
+            with suppress(OSError), ExitStack() as stack:
                 os.mkdir(refuge, _mode_of_refuge(refuge, self.path))
-                remove = weakref.finalize(self, _remove, refuge, os.getpid())
-                try:
-                    (os.rename if os.path.isdir(path) else os.link)(path, f"{refuge}/array")
-                    return
-                except OSError:
-                    remove()
+                stack.callback(shutil.rmtree, refuge, ignore_errors=True)
+                stack.enter_context(locks.owning(refuge))
+                (os.rename if os.path.isdir(path) else os.link)(path, f"{refuge}/array")
+                weakref.finalize(self, _close, stack.pop_all(), os.getpid())
+                return
 
 
 def _mode_of_refuge(refuge: str, path: str) -> int:
@@ -94,9 +97,16 @@ def _mode_of_refuge(refuge: str, path: str) -> int:
     return 0o777 if os.path.dirname(refuge) == os.path.dirname(path) else 0o700
 
 
-def _remove(refuge: str, owner: int) -> None:
+def _close(refuge: ExitStack, owner: int) -> None:
     if os.getpid() == owner:  # and not a fork of it
-        shutil.rmtree(refuge, ignore_errors=True)
+        refuge.close()
+
+
+def _remove_abandoned(folder: str) -> None:
+    """The refuges of processes that were killed."""
+    for name in glob.glob(f".shoal-{locks.domain()}-*.old", root_dir=folder):
+        if locks.is_abandoned(refuge := os.path.join(folder, name)):
+            shutil.rmtree(refuge, ignore_errors=True)
 
 
 _in_use: weakref.WeakValueDictionary[tuple[str, Stamp], Original] = weakref.WeakValueDictionary()

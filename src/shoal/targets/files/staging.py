@@ -10,6 +10,7 @@
 A save that is killed leaves its folder, and the next save to that destination removes it.
 """
 
+import hashlib
 import os
 import stat
 import sys
@@ -40,10 +41,7 @@ def staged(name: str, path: str) -> Iterator[str]:
     stage = os.path.join(_stages_of(path), os.urandom(8).hex())
     try:
         _make(stage)
-        with open(os.path.join(stage, "claim"), "x+b") as owner:
-            locks.share(owner)
-            if sys.platform != "win32":  # which cannot rename an open file, and has no locks
-                os.rename(owner.name, os.path.join(stage, "owner"))
+        with locks.owning(stage):
             yield os.path.join(stage, "draft")
             _commit(stage, path)
     except OSError as error:
@@ -62,7 +60,7 @@ def recover(path: str) -> None:
     """Clears up after saves to `path` whose processes were killed."""
     with suppress(OSError):
         for stage in list(os.scandir(_stages_of(path))):
-            if stage.name.endswith(".over") or locks.is_unshared(os.path.join(stage, "owner")):
+            if stage.name.endswith(".over") or locks.is_abandoned(stage.path):
                 _clear(stage.path, path)
 
 
@@ -91,14 +89,9 @@ def flush(path: str) -> None:
 
 
 def _stages_of(path: str) -> str:
-    """Each user and machine has its own, since permissions and locks may not reach further."""
-    import platform
-    import zlib
-
     folder, name = os.path.split(path)
-    user = 0 if sys.platform == "win32" else os.getuid()
-    digests = [zlib.crc32(os.fsencode(text)) for text in (name, f"{user}@{platform.node()}")]
-    return os.path.join(folder, f".shoal-{digests[0]:08x}{digests[1]:08x}.partial")
+    digest = hashlib.sha256(os.fsencode(name)).hexdigest()[:16]
+    return os.path.join(folder, f".shoal-{locks.domain()}-{digest}.partial")
 
 
 def _make(stage: str) -> None:
