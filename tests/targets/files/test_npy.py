@@ -17,6 +17,7 @@ LAYOUTS = [
     CUBE, np.asfortranarray(CUBE), CUBE.astype(">i2"), CUBE % 3 == 0, CUBE[0, 0],
     np.asfortranarray(CUBE * (1 + 2j)).astype(">c8"), np.array(2.5, ">f8"),
 ]  # fmt: skip
+COLUMNS = ((4,), (5,), (2, 2, 2))
 
 
 def _source(path):
@@ -39,16 +40,19 @@ def test_any_box_is_read(tmp_path, monkeypatch, values, short_row):
 
 
 @pytest.mark.parametrize(
-    "chunks", [((1, 3), (5,), (6,)), ((4,), (2, 3), (6,)), ((3, 1), (1, 4), (5, 1))]
+    "chunks", [((1, 3), (5,), (6,)), ((4,), (2, 3), (6,)), ((3, 1), (1, 4), (5, 1)), COLUMNS]
 )
-def test_boxes_are_written_in_any_order_and_twice(tmp_path, chunks):
+def test_boxes_are_written_in_any_order_and_twice(tmp_path, monkeypatch, chunks):
+    monkeypatch.setattr(npy, "_SHORT_ROW_BYTES", 128)
     path = str(tmp_path / "a.npy")
     with staged("save", path) as draft:
         sink = npy.NpySink(draft, path, CUBE.shape, CUBE.dtype)
+        sink.lay_out(lambda: chunks)
         for place in [*boxes.places(chunks)][::-1] * 2:
             box = boxes.box_of(chunks, place)
             sink.write(box, CUBE[boxes.slices_of(box)])
     np.testing.assert_array_equal(np.load(path), CUBE, strict=True)
+    assert np.load(path).flags.f_contiguous == (chunks is COLUMNS)
     with pytest.raises(FileNotFoundError, match="a worker cannot see the folder"):
         sink.write(boxes.whole(CUBE.shape), -CUBE)
     assert np.array_equal(np.load(path), CUBE)
@@ -67,6 +71,7 @@ def test_a_save_waits_for_a_write_that_has_begun(tmp_path, monkeypatch):
     monkeypatch.setattr(npy, "_runs", slowly)
     with staged("save", path) as draft:
         sink = npy.NpySink(draft, path, CUBE.shape, CUBE.dtype)
+        sink.lay_out(lambda: boxes.one_chunk(CUBE.shape))
         writer = threading.Thread(target=sink.write, args=(boxes.whole(CUBE.shape), CUBE))
         writer.start()
         begun.wait(10)

@@ -5,7 +5,7 @@ import io
 import itertools
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 import numpy as np
@@ -15,17 +15,18 @@ from shoal.graph import dtypes
 from shoal.graph.dtypes import DType
 from shoal.graph.node import Shape, c_strides
 from shoal.targets.dask.planning.boxes import shape_of, slices_of, whole
-from shoal.targets.dask.planning.plan import Box
+from shoal.targets.dask.planning.plan import Box, Chunks
 from shoal.targets.dask.storage import Sink, Source
 from shoal.targets.files import locks
 from shoal.targets.files.originals import Changed, original, stamp_of
 from shoal.targets.files.staging import for_writer
-from shoal.targets.files.tiles import tiles, within
+from shoal.targets.files.tiles import chunks_of, tiles, within
 
 # Rows up to this long are read whole and cut afterwards, so many bytes of them at a time, since a
 # seek and a read cost about as much as copying one.
 _SHORT_ROW_BYTES = 16 << 10
 _BATCH_BYTES = 4 << 20
+_MAX_TILES_ALONG_AXIS = 1 << 16  # the planner gets a list of them
 
 
 class NpySource(Source):
@@ -38,6 +39,17 @@ class NpySource(Source):
         self._original = original(os.path.realpath(path), stamp_of(stream.fileno()))
         self._offset, self._is_swapped = stream.tell(), not dtype.isnative
         self._order = -1 if is_fortran else 1
+
+    @property
+    def chunks(self) -> Chunks | None:  # type: ignore[override]
+        """In Fortran order, the usual slabs of rows would be read a few bytes at a time."""
+        if self._order > 0 or not self.shape:
+            return None
+        tile, room = [], _SHORT_ROW_BYTES // self.dtype.itemsize
+        for extent in self.shape:
+            tile.append(max(1, min(extent, room), extent // _MAX_TILES_ALONG_AXIS))
+            room //= tile[-1]
+        return chunks_of(self.shape, tuple(tile))
 
     def read(self, box: Box) -> NDArray[Any]:
         values = self._original.read(lambda path: self._read(path, box[:: self._order]))
@@ -80,28 +92,38 @@ class NpySource(Source):
 
 
 class NpySink(Sink):
-    """Makes the file at `draft`, with its header and its length. `path` is for messages."""
+    """`lay_out` makes the file at `draft`, with its header and its length."""
 
     def __init__(self, draft: str, path: str, shape: Shape, dtype: DType) -> None:
-        from numpy.lib import format
-
         if os.path.isdir(path):  # before the work, and not after it
             raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), path)
-        self._draft, self._path, self._shape = draft, path, shape
-        with open(draft, "xb") as file:
-            header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
+        self._draft, self._path, self._shape, self._dtype = draft, path, shape, dtype
+
+    def lay_out(self, natural_chunks: Callable[[], Chunks]) -> None:
+        """Chunks of whole columns, as a transpose has, are written in Fortran order."""
+        from numpy.lib import format
+
+        shape, chunks, itemsize = self._shape, natural_chunks(), self._dtype.itemsize
+        in_c, in_fortran = _run_length(chunks) * itemsize, _run_length(chunks[::-1]) * itemsize
+        self._is_fortran = in_c < _SHORT_ROW_BYTES <= in_fortran
+        with open(self._draft, "xb") as file:
+            header = {"descr": self._dtype.str, "fortran_order": self._is_fortran, "shape": shape}
             format.write_array_header_1_0(file, header)
             self._offset = file.tell()
-            file.truncate(self._offset + math.prod(shape) * dtype.itemsize)
+            file.truncate(self._offset + math.prod(shape) * itemsize)
 
     def write(self, box: Box, values: NDArray[Any]) -> None:
+        shape = self._shape
+        if self._is_fortran:
+            shape, box, values = shape[::-1], box[::-1], values.T
+        values = np.ascontiguousarray(values)
         try:
             with io.FileIO(self._draft, "r+") as file:
                 # The save renames the draft and then waits for this lock, so if the name is
                 # still there, the file is not finished until this write is.
                 locks.share(file)
                 os.stat(self._draft)
-                for position, run in _runs(self._shape, box, np.ascontiguousarray(values)):
+                for position, run in _runs(shape, box, values):
                     file.seek(self._offset + position)
                     while run:
                         run = run[file.write(run) :]
@@ -121,3 +143,9 @@ def _runs(shape: Shape, box: Box, values: NDArray[Any]) -> Iterator[tuple[int, m
     length = len(contents) // math.prod(map(len, steps))
     for number, distances in enumerate(itertools.product(*steps)):
         yield first + sum(distances), contents[number * length : (number + 1) * length]
+
+
+def _run_length(chunks: Chunks) -> int:
+    """How many of a chunk's elements are consecutive, in C order."""
+    last_cut = max((n for n, extents in enumerate(chunks) if len(extents) > 1), default=0)
+    return math.prod(map(max, chunks[last_cut:]))
