@@ -148,6 +148,12 @@ def target(name: "str | Target | Backend", **options: Any) -> Target:
         return _instances[key]
 
 
+def instances() -> list[Target]:
+    """Those that have been asked for, the earliest first."""
+    with _lock:
+        return list(_instances.values())
+
+
 def resolve(device: str | Target | None) -> Target:
     """What a `device=` argument means; None is wherever new arrays go."""
     if device is not None:

@@ -109,6 +109,11 @@ def test_uneven_dask_chunks_go_there_and_back_and_into_zarr(cluster, tiled, tmp_
     assert sh.asarray(back).device is sh.from_dask(back + 1).device is cluster
 
 
+def test_a_persisted_array_stays_on_its_cluster(cluster):
+    x = sh.from_dask(cluster.client.persist(da.arange(4, chunks=3)))
+    assert (x.device.client, x.tolist()) == (cluster.client, [0, 1, 2, 3])
+
+
 def test_other_spellings(tiled, tmp_path):
     np.save(tmp_path / "a.npy", GRID)
     x, theirs = sh.load(tmp_path / "a.npy", device=tiled), da.from_array(GRID, chunks=5)

@@ -31,12 +31,13 @@ _made_default: weakref.WeakSet[Any] = weakref.WeakSet()
 
 def home_of(array: Any) -> Target:
     """The cluster that holds the array's chunks, else the one that Dask would compute it on."""
-    local: Any = registry.target("dask")  # first, since it says what to install
+    local = registry.target("dask")  # first, since it says what to install
     client = next(iter(_holders(array)), None) or _default_client()
-    if client is not None and client in _lenders:
-        return _lenders[client]
-    is_local = client in (None, local.cluster.last_client)
-    return registry.target("dask", client=None if is_local else client)
+    if client is None:
+        return local
+    clusters: list[Any] = [target for target in registry.instances() if target.gateway]
+    users = (target for target in clusters if target.cluster.last_client is client)
+    return _lenders.get(client) or next(users, None) or registry.target("dask", client=client)
 
 
 def adopted(name: str, array: Any, dtype: DType, target: DaskTarget) -> Buffer:
@@ -46,7 +47,8 @@ def adopted(name: str, array: Any, dtype: DType, target: DaskTarget) -> Buffer:
             "call array.compute_chunk_sizes() first"
         )
     for holder in _holders(array):
-        if (address := holder.scheduler.address) != target.client.scheduler.address:
+        own: Any = target.client
+        if (address := holder.scheduler.address) != own.scheduler.address:
             raise ValueError(
                 f"{name}: the dask array's chunks are on another cluster, at {address}; pass "
                 "device=sh.target('dask', client=client), with that cluster's client"
@@ -74,7 +76,7 @@ class _Futures(Mapping[Place, Any]):
         array, name = self._array, _new_name("from-dask")
         kept = [[n for n, extent in enumerate(extents) if extent] for extents in array.chunks]
         chunks = tuple(tuple(int(n) for n in extents if n) for extents in array.chunks)
-        tasks = {}
+        tasks: dict[Any, Any] = {}
         for place in places(chunks):
             check = functools.partial(
                 _checked, self._name, shape_of(box_of(chunks, place)), self._dtype

@@ -80,7 +80,7 @@ class NpySource(Source):
         for wide in tiles(box[:axis], (*(1,) * (axis - 1), batch)):
             rows = np.empty(shape_of(wide + rest), self.dtype)
             self._fill(file, shape, wide + rest, rows)
-            values[within(wide, box)] = rows[(..., *slices_of(box[axis:]))]
+            values[within(wide, box)] = rows[slices_of(whole(rows.shape[:axis]) + box[axis:])]
 
     def _fill(self, file: io.FileIO, shape: Shape, box: Box, values: NDArray[Any]) -> None:
         for position, run in _runs(shape, box, values):
