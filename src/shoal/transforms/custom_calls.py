@@ -93,10 +93,12 @@ class RecordedCall(CustomCall):
             return self.implementations[HOST], registry.target(
                 "cpu"
             ) if target.is_remote else target
+        own = f"with @{self.name}.register({kind!r}), or one for {HOST!r}, which takes NumPy arrays"
+        if target.is_distributed:
+            own = f"for {HOST!r}, which gathers its operands into this process, or use sh.vectorize"
         raise self._unsupported(
             f"there is no implementation for the {target.name} target (it has "
-            f"{', '.join(map(repr, self.implementations)) or 'none'}); add one with "
-            f"@{self.name}.register({kind!r}), or one for {HOST!r}, which takes NumPy arrays"
+            f"{', '.join(map(repr, self.implementations)) or 'none'}); add one {own}"
         )
 
     def _unsupported(self, message: str) -> Exception:

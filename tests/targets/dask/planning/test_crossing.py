@@ -210,3 +210,13 @@ def test_what_no_task_has_room_for_is_refused_on_its_line(cramped, operation, so
     pattern = rf'(?s){operation}.*dask target.*to_device\("cpu"\).*user\.py:2'
     with pytest.raises(sh.UnsupportedError, match=pattern):
         sh.evaluate(eval(compile(f"\n{source}", "user.py", "eval"), {"sh": sh, "x": x}))
+
+
+def test_a_vectorized_function_reaches_the_workers(on_cluster):
+    @sh.vectorize
+    def folded(x):
+        return x * 2 if x > 0 else -x
+
+    host = sample(SHAPE)
+    x = sh.asarray(host, device=on_cluster(chunks=(12, 17)))
+    assert folded(x).sum().item() == np.where(host > 0, host * 2, -host).sum()
