@@ -28,7 +28,7 @@ def asarray(
 
     NumPy data are copied at once. `copy=False` shares their memory instead: Shoal only reads it,
     and you must not write to it while expressions are pending. The same holds for CuPy's and
-    PyTorch's arrays on a GPU, which stay on it. A `dask.array` goes as in `from_dask`.
+    PyTorch's arrays on a GPU, which stay on it. On `dask`, a `dask.array` keeps its chunks.
 
     >>> import shoal as sh
     >>> sh.asarray([1, 2, 3], dtype=sh.float32)
@@ -39,10 +39,8 @@ def asarray(
     if type(obj) not in _NEVER_FOREIGN and (home := foreign.home_of(obj, target)):
         target = home if device is None else target
         obj = wrap(foreign.imported("asarray", obj, home, copy is not False), home)
-    elif type(obj) not in _NEVER_FOREIGN and foreign.is_dask_array(obj):
-        target = foreign.cluster_for(obj) if device is None else target
-        if target.gateway:
-            obj = wrap(operands.to_node("asarray", obj, target), target)
+    elif target.gateway and foreign.is_dask_array(obj):
+        obj = wrap(operands.to_node("asarray", obj, target), target)
     if isinstance(obj, Array) and obj._target is target and (wanted or obj.dtype) is obj.dtype:
         if copy is False or not (copy or obj._is_scalar):
             return obj

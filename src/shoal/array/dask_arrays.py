@@ -26,7 +26,11 @@ def from_dask(array: Any, device: Device = None) -> Array:
         raise TypeError(
             f"from_dask: expected a dask.array.Array, not {type(array).__name__}; use sh.asarray"
         )
-    target = foreign.cluster_for(array) if device is None else resolve(device)
+    target = resolve(device)
+    if device is None and not target.gateway:
+        from shoal.targets.dask.dask_arrays import home_of
+
+        target = home_of(array)
     if target.gateway:
         return wrap(operands.to_node("from_dask", array, target), target)
     return creation.asarray(array, device=target)

@@ -32,14 +32,6 @@ def is_dask_array(value: Any) -> bool:
     return isinstance(value, getattr(sys.modules.get("dask.array"), "Array", ()))
 
 
-def cluster_for(dask_array: Any) -> Target:
-    """Where it goes if the user names no device."""
-    from shoal.targets.dask import dask_arrays
-
-    usual = registry.resolve(None)
-    return usual if usual.gateway else dask_arrays.home_of(dask_array)
-
-
 def imported(name: str, value: Any, target: Target, copy: bool) -> Node:
     """`value` is on the target's device. Once copied, it may be overwritten on any stream."""
     assert target.exchange

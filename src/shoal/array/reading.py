@@ -83,7 +83,7 @@ def as_text(x: Array) -> str:
 def _text(x: Array, **layout: Any) -> str:
     if x._target.is_remote and x.nbytes > _MAX_BYTES_DOWNLOADED_TO_PRINT:
         options, node = np.get_printoptions(), node_of(x)
-        if x.size > options["threshold"] and x._target.is_distributed:
+        if x.size > options["threshold"] and x._target.gateway:
             return np.array2string(
                 _computed_corners(x, options["edgeitems"]), threshold=0, **layout
             )

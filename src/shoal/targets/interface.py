@@ -128,7 +128,6 @@ class Target(ABC):
     shares_buffers = False  # whether a run's output may be an input; `to_native` then copies
     runs_custom_ops = True  # whether Python may run between two of its graphs
     is_remote = False  # whether its memory is apart from the host's
-    is_distributed = False  # whether an array may be too large for the host, or even to store
     exchange: Exchange | None = None  # without one, other libraries see arrays on the host
     gateway: Gateway | None = None  # without one, files and dask arrays pass through the host
 

@@ -106,7 +106,8 @@ def test_uneven_dask_chunks_go_there_and_back_and_into_zarr(cluster, tiled, tmp_
     assert (profile.bytes_copied, back.chunks) == (0, ((1, 6, 3), (7,)))
     assert_array_equal((back + 1).compute(), GRID + 1)
     assert_array_equal(_read(tmp_path / "a.zarr"), GRID + 1)
-    assert sh.asarray(back).device is sh.from_dask(back + 1).device is cluster
+    assert sh.from_dask(back + 1).device is cluster
+    assert (sh.asarray(back) + sh.ones(7)).device.name == "cpu"
 
 
 def test_a_persisted_array_stays_on_its_cluster(cluster):

@@ -43,7 +43,6 @@ class DaskTarget(Target):
 
     name = "dask"
     is_remote = True
-    is_distributed = True
     overwrites_inputs = False
 
     def __init__(
