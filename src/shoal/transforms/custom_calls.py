@@ -94,7 +94,7 @@ class RecordedCall(CustomCall):
                 "cpu"
             ) if target.is_remote else target
         own = f"with @{self.name}.register({kind!r}), or one for {HOST!r}, which takes NumPy arrays"
-        if target.is_distributed:
+        if target.gateway:
             own = f"for {HOST!r}, which gathers its operands into this process, or use sh.vectorize"
         raise self._unsupported(
             f"there is no implementation for the {target.name} target (it has "
