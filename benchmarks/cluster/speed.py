@@ -1,6 +1,7 @@
 """Stencils on Shoal and on dask.array's `map_overlap`, on one cluster."""
 
 import itertools
+import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -117,5 +118,6 @@ def _overlapped(client: Any, spelling: Spelling, x: Array) -> Array:
     # The program repeats the true edges itself, so Dask need not pad them.
     function = partial(on_numpy, spelling.program)
     for _ in range(spelling.exchanges):
-        x = x.map_overlap(function, depth=spelling.depth, boundary="none", meta=x._meta)
+        name = f"overlap-{uuid.uuid4().hex}"  # or Dask may hand back the last call's chunks
+        x = x.map_overlap(function, depth=spelling.depth, boundary="none", meta=x._meta, name=name)
     return _persisted(client, x)
