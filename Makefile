@@ -27,7 +27,7 @@ SYNC := $(UV) sync --locked --inexact --extra images
 SANITIZE := compute-sanitizer --error-exitcode 1 --report-api-errors no --tool
 SCHEDULES_ON_CUDA := $(BIN)/python -m pytest --targets cuda -k cuda tests/targets/gpu/test_schedules.py
 
-.PHONY: demo bench test test-gpu lint docs setup system-packages
+.PHONY: demo bench loads test test-gpu lint docs setup system-packages
 
 demo: $(BOOTSTRAP)
 	$(SYNC) --no-dev $(addprefix --extra ,$(filter cuda opencl webgpu,$(firstword $(subst :, ,$(TARGET)))))
@@ -37,6 +37,10 @@ demo: $(BOOTSTRAP)
 bench: $(BOOTSTRAP)
 	$(SYNC) --no-dev --group bench --extra dask
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# What is too long or too large for the tests. `make loads ARGS=long_programs` runs one.
+loads: setup
+	$(BIN)/python -m benchmarks.loads $(ARGS)
 
 test: setup system-packages
 	$(BIN)/pytest -n auto --dist worksteal -ra $(ARGS)
