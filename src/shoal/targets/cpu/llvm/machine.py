@@ -2,12 +2,15 @@
 
 import functools
 import itertools
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
+# A linker keeps 9 kB of each library that it has unloaded, so linkers are replaced too.
+_LIBRARIES_PER_LINKER = 32
 _library_numbers = itertools.count()
 
 
@@ -83,9 +86,16 @@ def object_code(assembly: str, processor: Processor) -> bytes:
     return bytes(_target_machine(processor).emit_object(_parse(assembly, processor)))
 
 
-@functools.cache
-def _linker() -> Any:
-    return _llvm().create_lljit_compiler(suppress_errors=True)
+@functools.lru_cache(maxsize=1)
+def _linker(generation: int) -> Any:
+    """It lives until the last of its libraries is unloaded.
+
+    JITLink keeps a library's sections together. LLVM's older linker maps each by itself, and aborts
+    when a fragmented address space puts constants over 2 GB from their code. Windows keeps it,
+    since JITLink is less proven there.
+    """
+    use_jit_link = sys.platform != "win32"
+    return _llvm().create_lljit_compiler(use_jit_link=use_jit_link, suppress_errors=True)
 
 
 class Library:
@@ -95,5 +105,6 @@ class Library:
         builder = _llvm().JITLibraryBuilder().add_object_img(code).add_current_process()
         for symbol in symbols:
             builder.export_symbol(symbol)
-        self._tracker = builder.link(_linker(), f"shoal{next(_library_numbers)}")
+        number = next(_library_numbers)
+        self._tracker = builder.link(_linker(number // _LIBRARIES_PER_LINKER), f"shoal{number}")
         self.addresses: dict[str, int] = {symbol: self._tracker[symbol] for symbol in symbols}
