@@ -4,7 +4,7 @@ import numpy as np
 
 import shoal as sh
 from shoal.graph.node import BUFFER
-from shoal.targets.dask.planning import boxes
+from shoal.targets import boxes
 from shoal.targets.dask.planning.plan import Layout, Settings, scalars_of
 from shoal.targets.dask.planning.planner import make_plan
 from shoal.targets.failures import LateError

@@ -8,7 +8,7 @@ from shoal.array import creation, evaluation, foreign, operands, reading
 from shoal.array.arguments import Device
 from shoal.array.handle import Array, node_of, wrap
 from shoal.errors import TargetUnavailableError
-from shoal.targets.registry import resolve
+from shoal.targets.registry import cluster_of, resolve
 
 
 def from_dask(array: Any, device: Device = None) -> Array:
@@ -28,9 +28,7 @@ def from_dask(array: Any, device: Device = None) -> Array:
         )
     target = resolve(device)
     if device is None and not target.gateway:
-        from shoal.targets.dask.dask_arrays import home_of
-
-        target = home_of(array)
+        target = cluster_of(array)
     if target.gateway:
         return wrap(operands.to_node("from_dask", array, target), target)
     return creation.asarray(array, device=target)

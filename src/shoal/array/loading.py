@@ -12,7 +12,7 @@ from shoal.targets.interface import Target
 from shoal.targets.registry import resolve
 
 if TYPE_CHECKING:
-    from shoal.targets.dask.storage import Source
+    from shoal.targets.gateway import Source
 
 File: TypeAlias = str | os.PathLike[str] | IO[bytes]
 

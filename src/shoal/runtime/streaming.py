@@ -4,7 +4,7 @@ from shoal.graph.node import MAP, Node
 from shoal.graph.ops import OPS
 from shoal.runtime import evaluation
 from shoal.runtime.blame import blaming, sites_of
-from shoal.targets.dask.storage import Sink
+from shoal.targets.gateway import Sink
 from shoal.targets.interface import Target
 
 

@@ -25,7 +25,7 @@ from shoal.targets.exchange import Exchange
 if TYPE_CHECKING:
     from shoal.ir.items import Failure, ItemProgram
     from shoal.ir.operations import Number
-    from shoal.targets.dask.gateway import Gateway
+    from shoal.targets.gateway import Gateway
 
 DEFAULT_NAME = "shoal_program"  # of exported code
 

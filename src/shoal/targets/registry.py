@@ -175,6 +175,13 @@ def home_of(array: Any, preferred: Target) -> Target | None:
     return preferred if is_there else target(f"cuda:{index}")
 
 
+def cluster_of(array: Any) -> Target:
+    """The target for a `dask.array`."""
+    from shoal.targets.dask import dask_arrays
+
+    return dask_arrays.home_of(array)
+
+
 def survey() -> dict[str, Target | TargetUnavailableError]:
     """Every known name, with its target or the reason that it does not work here."""
     found: dict[str, Target | TargetUnavailableError] = {}

@@ -150,3 +150,10 @@ def test_bad_dask_arrays(tiled):
         x = sh.from_dask(bad, device=tiled)  # which computes nothing
         with pytest.raises(error, match=text):
             sh.to_numpy(x)
+
+
+def test_an_array_that_dask_pickles_starts_no_cluster_on_a_worker(tiled):
+    x = sh.asarray(GRID, device=tiled)
+    seen = tiled.client.submit(lambda held: (held[0].device.name, held[0].tolist()), [x])
+    assert seen.result(60) == ("cpu", GRID.tolist())
+    assert x.__reduce__()[1][1] == "dask"  # as any other pickler is told

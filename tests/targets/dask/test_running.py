@@ -232,3 +232,17 @@ def test_a_file_does_not_count_as_memory_that_a_graph_keeps_alive(slabs, tmp_pat
     with sh.profile() as profile:
         _smoothed(sh, sh.load(tmp_path / "a.npy", device=slabs) + 1, steps=8)
     assert profile.launches == 0
+
+
+def test_random_numbers_do_not_depend_on_the_chunks(on_cluster):
+    def draws():
+        rng, shape = sh.random.default_rng(3), (15, 10)
+        return rng.random(shape, sh.float32), rng.integers(1000, size=shape)[::-1].T
+
+    with sh.target("reference"):
+        expected = draws()
+    with on_cluster(chunks=(9, 5)):
+        drawn = draws()
+    assert sh.explain(drawn[0]).kernels[0].spread.tasks > 2
+    for found, wanted in zip(sh.evaluate(*drawn), expected):
+        assert_array_equal(sh.to_numpy(found), sh.to_numpy(wanted), strict=True)

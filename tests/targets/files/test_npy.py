@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from shoal.array.npy import read_header
-from shoal.targets.dask.planning import boxes
+from shoal.targets import boxes
 from shoal.targets.files import npy
 from shoal.targets.files.staging import staged
 

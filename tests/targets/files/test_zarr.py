@@ -8,7 +8,7 @@ import pytest
 import zarr
 
 import shoal as sh
-from shoal.targets.dask.planning import boxes
+from shoal.targets import boxes
 from shoal.targets.files import zarr_sink
 from shoal.targets.files.zarr_source import ZarrSource
 

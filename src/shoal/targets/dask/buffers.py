@@ -11,9 +11,10 @@ from shoal.errors import ShoalError
 from shoal.graph.dtypes import DType
 from shoal.graph.node import Buffer, Shape
 from shoal.targets import events
+from shoal.targets.boxes import Chunks, Place
 from shoal.targets.dask.history import History
-from shoal.targets.dask.planning.plan import Chunks, Layout, Place
-from shoal.targets.dask.storage import Source
+from shoal.targets.dask.planning.plan import Layout
+from shoal.targets.gateway import Source
 
 if TYPE_CHECKING:
     from distributed import Future

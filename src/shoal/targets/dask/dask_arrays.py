@@ -15,10 +15,9 @@ from numpy.typing import NDArray
 from shoal.graph.dtypes import DType
 from shoal.graph.node import Buffer, Shape
 from shoal.targets import registry
+from shoal.targets.boxes import Place, box_of, places, shape_of
 from shoal.targets.dask.buffers import ChunkedBuffer, SourceBuffer
-from shoal.targets.dask.planning.boxes import box_of, places, shape_of
 from shoal.targets.dask.planning.chunking import default_chunks
-from shoal.targets.dask.planning.plan import Place
 from shoal.targets.interface import Target
 
 if TYPE_CHECKING:

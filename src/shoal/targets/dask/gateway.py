@@ -1,4 +1,4 @@
-"""The ways into and out of a cluster that do not pass through the client: files and dask.array."""
+"""The cluster's gateway, for files and dask.array."""
 
 from __future__ import annotations
 
@@ -11,18 +11,17 @@ from shoal.graph.dtypes import DType
 from shoal.graph.node import Buffer
 from shoal.targets.dask import dask_arrays
 from shoal.targets.dask.buffers import SourceBuffer
-from shoal.targets.dask.storage import Sink, Source
+from shoal.targets.gateway import Gateway, Sink, Source
 
 if TYPE_CHECKING:
     from shoal.targets.dask.target import DaskTarget
 
 
-class Gateway:
+class DaskGateway(Gateway):
     def __init__(self, target: DaskTarget) -> None:
         self._target = target
 
     def open(self, source: Source) -> Buffer:
-        """Reads nothing."""
         return SourceBuffer(self._target, source)
 
     def stream(
@@ -33,8 +32,6 @@ class Gateway:
         sink: Sink,
         before_kernel: Callable[[], None] | None,
     ) -> None:
-        """The workers write the graph's one output."""
-
         def natural_chunks() -> Any:
             plan = self._target.plan(graph, inputs)
             return plan.arrays[plan.outputs[0]].chunks
@@ -43,14 +40,17 @@ class Gateway:
         self._target.stream(graph, inputs, scalars, sink, before_kernel)
 
     def from_dask(self, name: str, array: Any, dtype: DType) -> Buffer:
-        """Computes nothing."""
         return dask_arrays.adopted(name, array, dtype, self._target)
 
     def to_dask(self, buffer: Buffer) -> Any:
         return dask_arrays.lent(buffer, self._target)
 
     def name_in_pickles(self) -> str:
-        """What Dask itself pickles goes to a worker, which must not start a cluster of its own."""
+        """What Dask itself pickles goes to a worker, which must not start a cluster of its own.
+
+        Only the call stack tells. Dask has no hook for objects nested in a task, and the loading
+        side cannot decide, since a scheduler may share the user's process.
+        """
         frame = inspect.currentframe()
         while frame and frame.f_globals.get("__name__") != "distributed.protocol.pickle":
             frame = frame.f_back

@@ -7,8 +7,8 @@ import numpy as np
 
 from shoal.graph.capture import Graph
 from shoal.graph.node import REINDEX
-from shoal.targets.dask.planning.boxes import box_of, pieces, size_of
-from shoal.targets.dask.planning.plan import Box, Chunks, Group, Layout, Place, Plan
+from shoal.targets.boxes import Box, Chunks, Place, box_of, pieces, size_of
+from shoal.targets.dask.planning.plan import Group, Layout, Plan
 from shoal.targets.interface import KernelOutline, Spread
 
 _Outliner = Callable[[Graph], list[KernelOutline]]

@@ -14,12 +14,12 @@ import numpy as np
 from dask.task_spec import Task as DaskTask
 from dask.task_spec import TaskRef
 
+from shoal.targets.boxes import Box, Piece, box_of, pieces, shape_of, size_of, whole
 from shoal.targets.dask import worker
 from shoal.targets.dask.cluster import Key
-from shoal.targets.dask.planning.boxes import Piece, box_of, pieces, shape_of, size_of, whole
-from shoal.targets.dask.planning.plan import Box, Group, Plan, Task, Write, scalars_of
-from shoal.targets.dask.storage import Sink, Source
+from shoal.targets.dask.planning.plan import Group, Plan, Task, Write, scalars_of
 from shoal.targets.dask.worker import Job, Operand, Output, Part
+from shoal.targets.gateway import Sink, Source
 
 # A result travels whole, rather than wait for another task, if this much of it is needed.
 _SHARE_NOT_WORTH_CUTTING = 0.75

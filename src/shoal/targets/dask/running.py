@@ -13,14 +13,14 @@ from distributed import Future, KilledWorker
 
 from shoal.errors import ShoalError
 from shoal.targets import events
+from shoal.targets.boxes import box_of, places, size_of
 from shoal.targets.dask import history, transfers, worker
 from shoal.targets.dask.buffers import ChunkedBuffer, DaskBuffer, SourceBuffer
 from shoal.targets.dask.cluster import Cluster
-from shoal.targets.dask.planning.boxes import box_of, places, size_of
 from shoal.targets.dask.planning.plan import Plan, Write
 from shoal.targets.dask.progress import ProgressBar
 from shoal.targets.dask.routing import Held, Router, Run
-from shoal.targets.dask.storage import Sink
+from shoal.targets.gateway import Sink
 
 if TYPE_CHECKING:
     from shoal.targets.dask.target import DaskTarget

@@ -17,15 +17,16 @@ from shoal.graph.capture import Graph
 from shoal.graph.dtypes import DType
 from shoal.graph.node import BUFFER, Buffer, Shape
 from shoal.targets import registry
+from shoal.targets.boxes import Chunks
 from shoal.targets.dask import options, transfers
 from shoal.targets.dask.buffers import ChunkedBuffer, DaskBuffer, SourceBuffer
 from shoal.targets.dask.cluster import Cluster, local_cluster
-from shoal.targets.dask.gateway import Gateway
+from shoal.targets.dask.gateway import DaskGateway
 from shoal.targets.dask.outlines import outlines
 from shoal.targets.dask.planning.chunking import default_chunks
-from shoal.targets.dask.planning.plan import Chunks, Layout, Plan, Settings
+from shoal.targets.dask.planning.plan import Layout, Plan, Settings
 from shoal.targets.dask.planning.planner import make_plan
-from shoal.targets.dask.storage import Sink
+from shoal.targets.gateway import Sink
 from shoal.targets.interface import Executable, ItemRunner, KernelOutline, Target
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ class DaskTarget(Target):
             )
         if not isinstance(progress, bool | None):
             raise TypeError(f"target: progress is {progress!r}; give True, False or None")
-        self.progress, self.gateway = progress, Gateway(self)
+        self.progress, self.gateway = progress, DaskGateway(self)
         self.chunks = options.checked_chunks(chunks)
         self.worker_target = options.checked_worker_target(worker_target)
         if client is None:
@@ -117,7 +118,7 @@ class DaskTarget(Target):
             return SourceBuffer(self, buffer.source)
         if isinstance(buffer, ChunkedBuffer) and buffer.target.client is self.client:
             shared = ChunkedBuffer(self, shape, dtype, buffer.chunks, buffer.futures)
-            shared.sources = buffer.sources
+            shared.sources, shared.history = buffer.sources, buffer.history
             return shared
         return super().copy_in(buffer, shape, dtype)
 

@@ -10,13 +10,11 @@ from numpy.typing import NDArray
 
 from shoal.graph import dtypes
 from shoal.graph.node import Shape
-from shoal.targets import events
+from shoal.targets import boxes, events
+from shoal.targets.boxes import Box, Chunks, Piece, shape_of, size_of, slices_of
 from shoal.targets.dask import worker
 from shoal.targets.dask.buffers import ChunkedBuffer, DaskBuffer, SourceBuffer
-from shoal.targets.dask.planning import boxes
-from shoal.targets.dask.planning.boxes import Piece, shape_of, size_of, slices_of
 from shoal.targets.dask.planning.chunking import default_chunks
-from shoal.targets.dask.planning.plan import Box, Chunks
 from shoal.targets.host.limits import check_fits
 from shoal.targets.host.memory import empty
 

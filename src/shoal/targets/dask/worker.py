@@ -20,10 +20,10 @@ from numpy.typing import NDArray
 
 from shoal.graph.node import Shape
 from shoal.targets import disk_cache, events, registry
-from shoal.targets.dask.planning.boxes import one_chunk, pieces, shape_of, slices_of
-from shoal.targets.dask.planning.plan import Box, Program
-from shoal.targets.dask.storage import Sink, Source
+from shoal.targets.boxes import Box, one_chunk, pieces, shape_of, slices_of
+from shoal.targets.dask.planning.plan import Program
 from shoal.targets.failures import LateError
+from shoal.targets.gateway import Sink, Source
 from shoal.targets.host import memory
 from shoal.targets.host.limits import usable_memory
 from shoal.targets.interface import Executable, Target

@@ -14,13 +14,12 @@ from numpy.typing import NDArray
 from shoal.graph import dtypes
 from shoal.graph.dtypes import DType
 from shoal.graph.node import Shape, c_strides
-from shoal.targets.dask.planning.boxes import shape_of, slices_of, whole
-from shoal.targets.dask.planning.plan import Box, Chunks
-from shoal.targets.dask.storage import Sink, Source
+from shoal.targets.boxes import Box, Chunks, shape_of, slices_of, whole
 from shoal.targets.files import locks
 from shoal.targets.files.originals import Changed, original, stamp_of
 from shoal.targets.files.staging import for_writer
 from shoal.targets.files.tiles import chunks_of, tiles, within
+from shoal.targets.gateway import Sink, Source
 
 # Rows up to this long are read whole and cut afterwards, so many bytes of them at a time, since a
 # seek and a read cost about as much as copying one.

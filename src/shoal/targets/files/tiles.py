@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 
 from shoal.graph.node import Shape
-from shoal.targets.dask.planning.plan import Box, Chunks
+from shoal.targets.boxes import Box, Chunks
 
 
 def tiles(box: Box, tile: Shape) -> Iterator[Box]:

@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 from shoal.graph import dtypes
 from shoal.graph.dtypes import DType
 from shoal.graph.node import Shape
-from shoal.targets.dask.planning.boxes import one_chunk, whole
-from shoal.targets.dask.planning.plan import Box, Chunks
-from shoal.targets.dask.storage import Sink
+from shoal.targets.boxes import Box, Chunks, one_chunk, whole
 from shoal.targets.files import staging, zarr_folders
 from shoal.targets.files.tiles import chunks_of, place_of, tiles, within
+from shoal.targets.gateway import Sink
 
 _CHUNK_BYTES = 8 << 20  # encoding takes a few times this much memory
 

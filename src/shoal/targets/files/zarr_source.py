@@ -10,11 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoal.graph import dtypes
-from shoal.targets.dask.planning.boxes import shape_of, slices_of
-from shoal.targets.dask.planning.plan import Box
-from shoal.targets.dask.storage import Source
+from shoal.targets.boxes import Box, shape_of, slices_of
 from shoal.targets.files import originals, staging, zarr_folders
 from shoal.targets.files.tiles import chunks_of, place_of, tiles, within
+from shoal.targets.gateway import Source
 
 _BATCH_BYTES = 8 << 20  # zarr decodes the chunks of one request together
 

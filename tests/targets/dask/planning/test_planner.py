@@ -11,7 +11,8 @@ import shoal as sh
 from shoal.array.handle import node_of, wrap
 from shoal.graph.capture import capture
 from shoal.graph.node import parameter
-from shoal.targets.dask.planning import boxes, cutting, windows
+from shoal.targets import boxes
+from shoal.targets.dask.planning import cutting, windows
 from shoal.targets.dask.planning.chunking import default_chunks
 from shoal.targets.dask.planning.plan import Layout, Settings
 from shoal.targets.dask.planning.planner import make_plan

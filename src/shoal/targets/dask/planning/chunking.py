@@ -4,8 +4,8 @@ import math
 from collections.abc import Collection
 
 from shoal.graph.node import Shape
-from shoal.targets.dask.planning.boxes import one_chunk
-from shoal.targets.dask.planning.plan import Chunks, Settings
+from shoal.targets.boxes import Chunks, one_chunk
+from shoal.targets.dask.planning.plan import Settings
 
 # A stencil's task holds about five chunks, and the rest of the memory is for stored ones.
 _CHUNKS_IN_MEMORY = 24

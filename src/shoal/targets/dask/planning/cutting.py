@@ -11,9 +11,8 @@ from typing import NamedTuple
 
 from shoal.graph import node as kinds
 from shoal.graph.node import Node
-from shoal.targets.dask.planning.boxes import size_of
+from shoal.targets.boxes import Box, size_of
 from shoal.targets.dask.planning.local import recipe
-from shoal.targets.dask.planning.plan import Box
 from shoal.targets.dask.planning.traits import ELEMENTS_PER_FETCH, TraitTable, own_work
 from shoal.targets.dask.planning.windows import Walk, total_size
 

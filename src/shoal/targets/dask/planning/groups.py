@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from shoal.graph import layout
 from shoal.graph.capture import Input
 from shoal.graph.node import BUFFER, Node, Shape
+from shoal.targets.boxes import Chunks, one_chunk
 from shoal.targets.dask.planning import cutting
-from shoal.targets.dask.planning.boxes import one_chunk
 from shoal.targets.dask.planning.jobs import GroupWriter, Job, grid_of, probes
-from shoal.targets.dask.planning.plan import Chunks, Group, Layout, Plan, Settings
+from shoal.targets.dask.planning.plan import Group, Layout, Plan, Settings
 from shoal.targets.dask.planning.seam import Blocks, Finish, in_order
 from shoal.targets.dask.planning.sizing import choose_chunks, demand, group_demand
 from shoal.targets.dask.planning.traits import TraitTable

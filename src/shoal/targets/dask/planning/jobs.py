@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from shoal.errors import UnsupportedError
 from shoal.graph.constants import constant
 from shoal.graph.node import GATHER, Node
-from shoal.targets.dask.planning.boxes import edges_of
+from shoal.targets.boxes import Box, Place, Span, edges_of
 from shoal.targets.dask.planning.cutting import Probe
 from shoal.targets.dask.planning.local import Start
-from shoal.targets.dask.planning.plan import Box, Group, Place, Program, Read, Span, Task, Write
+from shoal.targets.dask.planning.plan import Group, Program, Read, Task, Write
 from shoal.targets.dask.planning.positions import Conditions, after_moves, here
 from shoal.targets.dask.planning.programs import Template, flatten
 from shoal.targets.dask.planning.seam import Blocks, Finish

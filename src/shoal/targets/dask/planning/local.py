@@ -12,8 +12,7 @@ from shoal.graph.elementwise import cast
 from shoal.graph.node import Axis, Node, Shape, c_strides, index
 from shoal.graph.ops import OPS
 from shoal.schedule.inlining import axis_groups
-from shoal.targets.dask.planning.boxes import shape_of, whole
-from shoal.targets.dask.planning.plan import Box
+from shoal.targets.boxes import Box, shape_of, whole
 from shoal.targets.dask.planning.positions import fixed
 from shoal.targets.dask.planning.reindexing import covering_boxes, local_axis
 

@@ -2,18 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from shoal.graph.capture import Graph
 from shoal.graph.constants import SLOT_BYTES
 from shoal.graph.node import Shape
-
-Span: TypeAlias = tuple[int, int]  # start and stop
-Box: TypeAlias = tuple[Span, ...]
-Chunks: TypeAlias = tuple[tuple[int, ...], ...]  # the extents along each axis, as in dask.array
-Place: TypeAlias = tuple[int, ...]  # of a chunk in its grid
+from shoal.targets.boxes import Box, Chunks, Place, Span
 
 
 class Settings(NamedTuple):

@@ -11,9 +11,10 @@ from shoal.errors import UnsupportedError
 from shoal.graph import layout
 from shoal.graph.capture import Graph
 from shoal.graph.node import BUFFER, REINDEX, Node
+from shoal.targets.boxes import Chunks
 from shoal.targets.dask.planning.crossing import distribute
 from shoal.targets.dask.planning.groups import GroupBuilder
-from shoal.targets.dask.planning.plan import Chunks, Layout, Plan, Settings
+from shoal.targets.dask.planning.plan import Layout, Plan, Settings
 from shoal.targets.dask.planning.sizing import crosses_chunks
 from shoal.targets.dask.planning.traits import VIEWS, TraitTable, own_work
 from shoal.targets.failures import LateError

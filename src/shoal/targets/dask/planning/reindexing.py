@@ -3,7 +3,7 @@
 import math
 
 from shoal.graph.node import Axis, Shape
-from shoal.targets.dask.planning.plan import Box, Span
+from shoal.targets.boxes import Box, Span
 from shoal.targets.dask.planning.positions import fixed
 
 

@@ -12,7 +12,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol, TypeAlias
 
 from shoal.graph.node import Node
-from shoal.targets.dask.planning.plan import Chunks, Settings
+from shoal.targets.boxes import Chunks
+from shoal.targets.dask.planning.plan import Settings
 
 # From one block of each operand to one chunk of each result, with any nodes and any constants.
 Finish: TypeAlias = Callable[..., Sequence[Node]]

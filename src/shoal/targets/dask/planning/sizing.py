@@ -10,11 +10,11 @@ from shoal.graph.node import Node
 from shoal.schedule.scheduler import schedule
 from shoal.schedule.sweeps import CacheTiler
 from shoal.schedule.tiling import Machine
+from shoal.targets.boxes import Box, Chunks, box_of, size_of
 from shoal.targets.dask.planning import cutting
-from shoal.targets.dask.planning.boxes import box_of, size_of
 from shoal.targets.dask.planning.chunking import asked_chunks, chunk_bytes, default_chunks, regular
 from shoal.targets.dask.planning.cutting import Probe, Room
-from shoal.targets.dask.planning.plan import Box, Chunks, Settings
+from shoal.targets.dask.planning.plan import Settings
 from shoal.targets.dask.planning.programs import flatten
 from shoal.targets.dask.planning.tiles import tiled
 from shoal.targets.dask.planning.traits import TraitTable, own_work

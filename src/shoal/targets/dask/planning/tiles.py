@@ -4,8 +4,8 @@ import math
 from collections.abc import Collection, Sequence
 
 from shoal.graph.node import Node, Shape
+from shoal.targets.boxes import Chunks
 from shoal.targets.dask.planning.chunking import regular
-from shoal.targets.dask.planning.plan import Chunks
 from shoal.targets.dask.planning.traits import TraitTable
 from shoal.targets.dask.planning.windows import Walk
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from shoal.graph import node as kinds
 from shoal.graph.node import Axis, Node, Shape
 from shoal.schedule.inlining import axis_groups
-from shoal.targets.dask.planning.boxes import edges_of
+from shoal.targets.boxes import Chunks, edges_of
 from shoal.targets.dask.planning.chunking import default_chunks
 from shoal.targets.dask.planning.local import as_position
-from shoal.targets.dask.planning.plan import Chunks, Layout, Settings
+from shoal.targets.dask.planning.plan import Layout, Settings
 
 VIEWS = (kinds.REINDEX, kinds.RESHAPE)
 _FREE = (*VIEWS, kinds.BUFFER, kinds.CONSTANT, kinds.INDEX, kinds.STORE)

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from shoal.graph import layout
 from shoal.graph.node import BUFFER, Axis, Node, Shape
+from shoal.targets.boxes import Box, Span
 from shoal.targets.dask.planning.local import Recipe, joined, recipe, wraps
-from shoal.targets.dask.planning.plan import Box, Span
 from shoal.targets.dask.planning.positions import fixed, here, is_still
 from shoal.targets.dask.planning.traits import TraitTable
 

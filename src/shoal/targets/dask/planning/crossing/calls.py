@@ -4,7 +4,7 @@ import copy
 import math
 
 from shoal.graph.node import CALL, Node
-from shoal.targets.dask.planning import boxes
+from shoal.targets import boxes
 from shoal.targets.dask.planning.crossing import grids
 from shoal.targets.dask.planning.local import batch_rank
 from shoal.targets.dask.planning.seam import Blocks, Passes, in_order

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from shoal.errors import UnsupportedError
 from shoal.graph.node import Shape
-from shoal.targets.dask.planning.plan import Chunks
+from shoal.targets.boxes import Chunks
 from shoal.targets.dask.planning.seam import Passes
 
 # A task's operands and results get this part of its memory. The rest is for the pieces that they

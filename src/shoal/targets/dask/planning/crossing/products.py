@@ -10,10 +10,10 @@ from collections.abc import Sequence
 
 from shoal.graph import layout
 from shoal.graph.node import CALL, Node, Shape
+from shoal.targets.boxes import Chunks
 from shoal.targets.dask.planning.chunking import default_chunks
 from shoal.targets.dask.planning.crossing import grids
 from shoal.targets.dask.planning.crossing.reductions import combined
-from shoal.targets.dask.planning.plan import Chunks
 from shoal.targets.dask.planning.seam import Blocks, Passes
 
 _DEEP = 4  # terms for each row or column, from which partial products are cheap to add

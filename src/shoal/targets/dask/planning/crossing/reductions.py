@@ -11,8 +11,8 @@ import math
 from collections.abc import Sequence
 
 from shoal.graph.node import REDUCE, Node, Reduction
+from shoal.targets.boxes import Chunks
 from shoal.targets.dask.planning.crossing import grids
-from shoal.targets.dask.planning.plan import Chunks
 from shoal.targets.dask.planning.seam import Passes, in_order
 
 _FAN_IN = 32  # two levels then serve a thousand chunks, and add 3% to the tasks

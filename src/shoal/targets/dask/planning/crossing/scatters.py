@@ -6,10 +6,10 @@ from shoal.graph import indexed, layout
 from shoal.graph.dtypes import INT64
 from shoal.graph.elementwise import apply
 from shoal.graph.node import Node, index
-from shoal.targets.dask.planning import boxes
+from shoal.targets import boxes
+from shoal.targets.boxes import Chunks
 from shoal.targets.dask.planning.crossing import grids
 from shoal.targets.dask.planning.crossing.reductions import combined
-from shoal.targets.dask.planning.plan import Chunks
 from shoal.targets.dask.planning.seam import Blocks, Passes, in_order
 
 # The reduction that joins two chunks' tallies, for each operation whose order is free.

@@ -1,14 +1,18 @@
-"""Boxes, and the chunks that they cross."""
+"""Boxes of an array's elements, and the chunks that they cross."""
 
 import bisect
 import functools
 import itertools
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from shoal.graph.node import Shape
-from shoal.targets.dask.planning.plan import Box, Chunks, Place, Span
+
+Span: TypeAlias = tuple[int, int]  # start and stop
+Box: TypeAlias = tuple[Span, ...]
+Chunks: TypeAlias = tuple[tuple[int, ...], ...]  # the extents along each axis, as in dask.array
+Place: TypeAlias = tuple[int, ...]  # of a chunk in its grid
 
 
 class Piece(NamedTuple):
