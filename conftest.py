@@ -5,9 +5,8 @@ import os
 
 import pytest
 
-# Before collection: if pytest imported `shoal.array` or `shoal.targets` itself, it would put the
-# subpackage in place of the function of the same name.
-import shoal  # noqa: F401
+# Before collection: if pytest imported a module of `shoal.array` first, it would run it twice.
+import shoal.namespace  # noqa: F401
 
 os.environ["SCIPY_ARRAY_API"] = "1"  # SciPy reads it once, when it is imported
 os.environ.setdefault("POCL_DEVICES", "pthread pthread")  # so that there is an opencl:1
