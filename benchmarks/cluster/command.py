@@ -11,7 +11,7 @@ from benchmarks.cluster import files, model, speed
 from benchmarks.cluster.clusters import CALLS, WORKERS, local_cluster
 from benchmarks.table import aligned
 
-PARTS = (*speed.SPELLINGS, "model", "files")
+PARTS = (*speed.SPELLINGS, "model", "npy", "zarr")
 _ROOMY, _TIGHT = 4 * 10**9, 400 * 10**6  # a worker's memory limit: for speed, and for files
 _TIMES_MEMORY = 4  # the image's size over the workers' combined limit
 # The run that is predicted: its side and steps, the workers, and the memory of each.
@@ -32,19 +32,19 @@ def main(arguments: Sequence[str]) -> int:
 
     versions = [f"{name} {metadata.version(name)}" for name in ("dask", "numpy", "zarr")]
     _show("; ".join([machine.description(), f"scale {scale:g}", *versions]) + ".")
-    if set(parts) != {"files"}:
+    if set(parts) - {"npy", "zarr"}:
         with local_cluster(int(_ROOMY * max(1, scale)), keeps_pages=True) as client:
             if names := [part for part in parts if part in speed.SPELLINGS]:
                 _show(speed_report([speed.race(name, client, scale) for name in names]))
             if "model" in parts:
                 _show(model_report(client, scale))
     passages = []
-    if "files" in parts:
+    if suffixes := [suffix for suffix in files.FORMATS if suffix[1:] in parts]:
         side = math.ceil(math.sqrt(scale * _TIMES_MEMORY * WORKERS * _TIGHT / 4))
-        for suffix in files.FORMATS:  # a high-water mark never falls, so each has new workers
+        for suffix in suffixes:  # a high-water mark never falls, so each has new workers
             with local_cluster(_TIGHT, keeps_pages=False) as client:
                 passages.append(files.file_to_file(client, suffix, side))
-        _show(files_report(passages))
+            _show(files_report(passages[-1:]))
     return int(not all(passage.is_within_limits for passage in passages))
 
 
