@@ -1,11 +1,11 @@
 """Builds exported programs, and calls them on memory that lies between guard pages."""
 
 import ctypes
-import mmap
 import subprocess
 import threading
 
 import numpy as np
+from guard_pages import Guarded
 
 _STRICT = ("-Wall", "-Wextra", "-pedantic", "-Werror", "-Wl,--fatal-warnings")
 C99 = ("gcc", "-std=c99", *_STRICT)
@@ -13,7 +13,6 @@ CPP = ("g++", "-std=c++11", *_STRICT)
 FORTRAN = ("gfortran", "-std=f2008", *_STRICT)
 
 PLACEMENTS = ("first", "last", "odd")
-_FILL = 0x5B
 _TASK = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int)
 _PARALLEL_FOR = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int, _TASK, ctypes.c_void_p)
 
@@ -22,26 +21,6 @@ def output_of(folder, *command):
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
-
-
-class Guarded:
-    """Bytes that start on a guard page's edge, end on one, or have an odd address."""
-
-    def __init__(self, nbytes, placement):
-        page = mmap.PAGESIZE
-        room = (nbytes // page + 2) * page
-        whole = np.frombuffer(mmap.mmap(-1, room + 2 * page), np.uint8)
-        for guard in (whole.ctypes.data, whole.ctypes.data + page + room):
-            assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(guard), ctypes.c_size_t(page), 0) == 0
-        inside = whole[page:-page]
-        inside[:] = _FILL
-        start = {"first": 0, "last": room - nbytes, "odd": 13}[placement]
-        self.bytes, self.pointer = inside[start:][:nbytes], inside.ctypes.data + start
-        self._margins = inside[:start], inside[start + nbytes :]
-
-    @property
-    def is_intact(self):
-        return all((margin == _FILL).all() for margin in self._margins)
 
 
 class Exported:

@@ -2,46 +2,20 @@
 
 import contextlib
 import ctypes
-import dataclasses
 import functools
 import random
 import types
 
 import pytest
+from miniature_machines import shrink_caches, shrink_thresholds
 
-from shoal.runtime import retention
-from shoal.schedule import blocking, grouping, partition, sweeps, tiling, transposing
-from shoal.targets.cpu import driver, interior, linking, vectors
+from shoal.targets.cpu import linking
 from shoal.targets.cpu.llvm.machine import host
 from shoal.targets.cpu.target import CpuTarget
 from shoal.targets.host.memory import PooledBuffer
 from shoal.testing.random_programs import disagreement, random_graph, random_stencils
 
 LARGE = 1_500_000  # elements
-
-# Each size constant, and values at which small arrays are treated as large ones.
-_SMALL_SIZES = [
-    ((tiling, sweeps, driver), "WORK_PER_TASK", [200, 5000]),
-    ((tiling,), "_MIN_ROW", [4, 4, 16]),
-    ((tiling,), "_ROW_GRANULE", [4]),
-    ((tiling,), "_MIN_SIDE", [2, 8]),
-    ((tiling,), "_ELEMENTS_PER_STEP", [1, 64, 512]),
-    ((tiling,), "_HALOS_PER_STRIP", [2, 8]),
-    ((tiling,), "_CALL_COST", [0]),
-    ((grouping,), "_SMALL_TAIL", [4, 64]),
-    ((transposing,), "_MIN_STRIDE", [4, 64]),
-    ((transposing,), "_MIN_ELEMENTS", [0]),
-    ((transposing,), "_RUN_BYTES", [32, 256]),
-    ((transposing,), "_TILE_COLUMNS", [64, 256]),
-    ((blocking,), "BLOCK_ELEMENTS", [16, 100, 1024]),
-    ((blocking,), "_LONG_ROW", [16, 512]),
-    ((partition,), "_MAX_DIVIDED_ELEMENTS", [64, 32768]),
-    ((partition,), "MAX_STAGE_SIZE", [30, 700, 700]),
-    ((interior,), "_MAX_SCALAR_BORDER", [2, 64]),
-    ((retention,), "_MIN_DONATED_BYTES", [0]),
-    ((linking,), "MIN_STREAMED_BYTES", [0, 1 << 30]),
-    ((vectors,), "_MIN_TUNED_ITERATIONS", [0, 0, 32768]),
-]
 
 
 @functools.cache
@@ -71,20 +45,10 @@ def cpu_targets(seed, is_miniature):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(PooledBuffer, "__init__", _poisoned(PooledBuffer.__init__))
         if is_miniature:
-            for modules, name, values in _SMALL_SIZES:
-                value = pick(values)
-                for module in modules:
-                    patch.setattr(module, name, value)
+            shrink_thresholds(patch, pick)
             width = pick([host().vector_bytes, host().vector_bytes, 16, 64])
             patch.setattr(linking, "host", lambda: types.SimpleNamespace(vector_bytes=width))
-            figures = {
-                "cores": pick([1, 2]),
-                "inner_cache_bytes": pick([256, 4096]),
-                "cache_bytes": pick([256, 1024, 8192, 1 << 18]),
-                "byte_cost": pick([5.0, 500.0, 1e6, 1e6]),
-            }
-            for target in targets:
-                target._machine = dataclasses.replace(target._machine, **figures)
+            shrink_caches(targets, pick)
         yield targets
 
 
