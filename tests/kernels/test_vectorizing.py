@@ -121,3 +121,21 @@ def test_each_kind_of_target_runs_its_own_body(any_target):
 def test_shapes_that_do_not_broadcast():
     with pytest.raises(ValueError, match="leaky"):
         leaky(sh.zeros(3), sh.zeros(4))
+
+
+@pytest.mark.parametrize("target", ["reference", "fpga"])
+def test_a_function_named_cast_is_not_taken_for_a_copy(target):
+    @sh.vectorize
+    def cast(v):
+        return v + 1
+
+    assert cast(sh.arange(3, dtype=sh.int32, device=target)).tolist() == [1, 2, 3]
+
+
+def test_a_function_named_maximum_is_checked_for_overflow():
+    @sh.vectorize
+    def maximum(v):
+        return v * v
+
+    with sh.check_finite(), pytest.raises(FloatingPointError):
+        maximum(sh.asarray([1e200], device="reference"))

@@ -140,6 +140,19 @@ def test_a_backends_mistakes_are_named(member, fault, message):
         sh.to_numpy(sh.sort(sh.asarray(HOST, device=backend)))
 
 
+def test_a_backend_may_blame_a_node_with_its_own_kind_of_error():
+    class RefusalError(Exception):
+        def __init__(self, code, detail):
+            super().__init__(f"{code}: {detail}")
+
+    class Refuser(Sorter):
+        def compile(self, graph):
+            raise graph.nodes[-1].blame(RefusalError(7, "too long"))
+
+    with pytest.raises(RefusalError, match=r"7: too long\nwritten at .*test_backends"):
+        sh.evaluate(sh.sort(sh.asarray(HOST, device=Refuser())))
+
+
 def test_the_manual_names_every_operation():
     page = (ROOT / "docs" / "targets.md").read_text(encoding="utf-8")
     assert OPERATIONS - set(re.findall(r"`(\w+)`", page)) == set()

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from shoal.graph import dtypes
 from shoal.graph.constants import SLOT_BYTES, constant, value_of
-from shoal.graph.node import BUFFER, CONSTANT, MAP, PARAMETER, RESULT, Node, Shape
+from shoal.graph.node import BUFFER, CONSTANT, PARAMETER, RESULT, Node, Shape
 
 # A node's kind, attr, the positions of its args, its shape and its dtype's character.
 Entry: TypeAlias = tuple[str, Any, tuple[int, ...], Shape, str]
@@ -126,5 +126,4 @@ def capture(
 
 
 def _hinted_operand(node: Node) -> int | None:
-    is_cheaper = node.kind is MAP and node.attr.name in _CHEAPER_WITH_LITERAL
-    return 1 if is_cheaper and node.dtype.kind in "iu" else None
+    return 1 if node.dtype.kind in "iu" and node.operation in _CHEAPER_WITH_LITERAL else None

@@ -19,7 +19,7 @@ def can_overflow(node: Node) -> bool:
         return node.attr.op not in _SELECTIONS
     if node.kind is SCATTER:
         return node.attr is not None and node.attr not in _SELECTIONS
-    return node.kind is CALL or (node.kind is MAP and node.attr.name not in _SELECTIONS)
+    return node.kind is CALL or (node.kind is MAP and node.operation not in _SELECTIONS)
 
 
 def made_non_finite(result: Node, steps: Sequence[Node], mask: Node | None) -> Node:

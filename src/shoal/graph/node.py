@@ -163,6 +163,11 @@ class Node:
     def is_traced(self) -> bool:
         return self.depth >= TRACED
 
+    @property
+    def operation(self) -> str | None:
+        """Its name in the table of operations. A vectorized function has none, whatever its own."""
+        return self.attr.name if self.kind == MAP and not self.attr.definition else None
+
     def settle(self, buffer: Buffer) -> None:
         self.buffer = buffer  # first, since other threads take empty `args` to mean a leaf
         self.args = ()

@@ -37,4 +37,9 @@ def blaming(sites: Mapping[int, Site]) -> Iterator[None]:
 
 
 def located(error: Exception, site: Site | None) -> Exception:
-    return type(error)(f"{error}\n  written at {describe(site)}")
+    place = f"written at {describe(site)}"
+    try:
+        return type(error)(f"{error}\n  {place}")
+    except TypeError:  # a backend's own kind of error, which takes other arguments
+        error.add_note(place)
+        return error

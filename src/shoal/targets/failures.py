@@ -1,9 +1,10 @@
-"""Errors that show only when a kernel runs."""
+"""Errors that show only when a graph is compiled or run."""
 
 from collections.abc import Iterable, Sequence
 
 from shoal.graph.capture import Graph
-from shoal.graph.node import CHECK
+from shoal.graph.node import CALL, CHECK, MAP, REDUCE, REINDEX, RESHAPE, SCAN, Node
+from shoal.targets.vocabulary import operation_of
 
 
 class LateError(Exception):
@@ -12,6 +13,23 @@ class LateError(Exception):
     def __init__(self, entry: int, error: Exception) -> None:
         super().__init__(entry, error)
         self.entry, self.error = entry, error
+
+
+def name_in_errors(nodes: Sequence[Node], entry: int) -> str:
+    """What the user calls the node. A conversion takes the name of the operation that it serves."""
+    node = nodes[entry]
+    converted = {node} if node.operation == "cast" else set()
+    for reader in nodes[entry + 1 :] if converted else ():
+        if not converted.isdisjoint(reader.args):
+            if reader.kind not in (REINDEX, RESHAPE):
+                node = reader if reader.kind in (MAP, CALL, REDUCE, SCAN) else node
+                break
+            converted.add(reader)
+    if node.kind in (REDUCE, SCAN):
+        return str(node.attr.op if node.kind == REDUCE else f"cumulative {node.attr.op}")
+    if node.kind in (MAP, CALL):
+        return "astype" if node.operation == "cast" else str(node.attr.name)
+    return operation_of(node.kind, node.attr)
 
 
 def out_of_bounds(index: int, extent: int) -> IndexError:

@@ -11,7 +11,7 @@ from shoal.graph.constants import constant, value_of
 from shoal.graph.dtypes import BOOL, INT64, DType
 from shoal.graph.elementwise import Weak, apply, cast, type_of
 from shoal.graph.loops import Loop
-from shoal.graph.node import CONSTANT, MAP, Node, parameter
+from shoal.graph.node import CONSTANT, Node, parameter
 from shoal.graph.ops import common_type
 from shoal.graph.rewriting import traced_nodes
 from shoal.runtime.loops import run_or_record
@@ -184,7 +184,7 @@ def _settled(first: list[_Part], step: _Step) -> list[_Part]:
 
 
 def _narrows_a_number(node: Node) -> bool:
-    if node.kind is not MAP or node.attr.name != "cast" or node.shape:
+    if node.operation != "cast" or node.shape:
         return False
     return node.dtype.char not in "dD" and node.args[0].dtype.itemsize >= INT64.itemsize
 

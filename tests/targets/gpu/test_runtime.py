@@ -130,7 +130,7 @@ def test_a_device_without_float64_says_so():
         assert sh.float32 in target.dtypes and not {sh.float64, sh.complex128} & {*target.dtypes}
         with pytest.raises(sh.UnsupportedError, match="asarray: the opencl target has no float64"):
             sh.asarray(np.ones(3))
-        with pytest.raises(sh.UnsupportedError, match="cast: the opencl target has no float64"):
+        with pytest.raises(sh.UnsupportedError, match="astype: the opencl target has no float64"):
             sh.evaluate(sh.asarray(GRID).astype(sh.float64))
         assert_array_equal(np.asarray(sh.asarray(GRID) + 1), GRID + 1)
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from shoal.graph.capture import Graph
 from shoal.graph.constants import SLOT_BYTES
 from shoal.graph.dtypes import DType
-from shoal.graph.node import BUFFER, CONSTANT, MAP, REINDEX, RESHAPE, STORE, Buffer, Node
+from shoal.graph.node import BUFFER, CONSTANT, REINDEX, RESHAPE, STORE, Buffer, Node
 from shoal.targets.failures import LateError
 from shoal.targets.fpga.circuit import Bindings, ScalarPort
 from shoal.targets.fpga.design import Design, build_design, design_of
@@ -216,9 +216,8 @@ def _copied_leaf(node: Node) -> Node | None:
     """The input or the constant whose elements the node merely repeats."""
     while node.args:
         source = node.args[0]
-        is_cast = node.kind == MAP and node.attr.name == "cast"
         is_fill = node.kind == REINDEX and not source.shape
-        if node.kind not in (RESHAPE, STORE) and not is_fill and not is_cast:
+        if node.kind not in (RESHAPE, STORE) and not is_fill and node.operation != "cast":
             return None
         if source.dtype != node.dtype:
             return None

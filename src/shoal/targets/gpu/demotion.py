@@ -22,6 +22,7 @@ from shoal.graph.dtypes import COMPLEX64, COMPLEX128, FLOAT64, DType
 from shoal.graph.node import BUFFER, CONSTANT, GATHER, MAP, REINDEX, RESHAPE, Buffer, Node
 from shoal.graph.ops import OPS, Op
 from shoal.ir.narrowing import in_single_precision, narrowed, rounded
+from shoal.targets.failures import name_in_errors
 from shoal.targets.gpu.functions import COMPARISONS, SPLIT
 from shoal.targets.interface import Executable
 
@@ -51,10 +52,10 @@ def first_offence(graph: Graph) -> Offence | None:
         elif (own and own.float64_at) or (
             dtypes.is_double(node.dtype) and node not in pairs and not (own and own.is_weak)
         ):
-            operation = getattr(node.attr, "name", getattr(node.attr, "op", "array"))
-            source = node.args[0].dtype if _operation(node) == "cast" else None
+            source = node.args[0].dtype if node.operation == "cast" else None
             dtype = COMPLEX128 if node.dtype is COMPLEX128 else FLOAT64
-            return Offence(entry, operation, dtype, source, own.float64_at if own else None)
+            place = own.float64_at if own else None
+            return Offence(entry, name_in_errors(nodes, entry), dtype, source, place)
     return None
 
 
@@ -72,12 +73,12 @@ def _compared(nodes: Sequence[Node], outputs: Sequence[int]) -> set[Node]:
     """The constants and conversions to float64 that only comparisons read, and their views."""
     needed = {nodes[entry] for entry in outputs}  # by something else than a comparison
     for node in reversed(nodes):
-        is_compared = _operation(node) in (*COMPARISONS, "isnan")
+        is_compared = node.operation in (*COMPARISONS, "isnan")
         if not is_compared and (node in needed or not _is_view(node)):
             needed.update(node.args)
     pairs: set[Node] = set()
     for node in (node for node in nodes if node.dtype is FLOAT64 and node not in needed):
-        is_cast = _operation(node) == "cast"
+        is_cast = node.operation == "cast"
         is_exact = node.kind == CONSTANT or (is_cast and node.args[0].dtype.kind != "c")
         if is_exact or (_is_view(node) and node.args[0] in pairs):
             pairs.add(node)
@@ -87,11 +88,6 @@ def _compared(nodes: Sequence[Node], outputs: Sequence[int]) -> set[Node]:
 def _is_view(node: Node) -> bool:
     """Whether all its elements are those of its first argument."""
     return node.kind in (RESHAPE, GATHER) or (node.kind == REINDEX and len(node.args) == 1)
-
-
-def _operation(node: Node) -> str | None:
-    """Of the table; a user's function may have any name."""
-    return node.attr.name if node.kind == MAP and not node.attr.definition else None
 
 
 def demoted(graph: Graph) -> Graph:

@@ -55,7 +55,7 @@ def compute(node: Node, args: Values) -> NDArray[Any]:
 
 
 def _map(node: Node, args: Values) -> NDArray[Any]:
-    extra = (node.dtype,) if node.attr.name == "cast" else ()
+    extra = (node.dtype,) if node.operation == "cast" else ()
     return np.asarray(node.attr.reference(*args, *extra), node.dtype)
 
 

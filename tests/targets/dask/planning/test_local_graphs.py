@@ -27,9 +27,7 @@ def check(program, *arrays, chunks, worker="reference"):
 
 @pytest.mark.parametrize("mode", MODES)
 def test_a_pad_of_any_width_in_chunks_of_any_size(mode):
-    for length, widths, extent in itertools.product(
-        (1, 2, 9), ((1, 2), (19, 21)), (1, 3, 7)
-    ):
+    for length, widths, extent in itertools.product((1, 2, 9), ((1, 2), (19, 21)), (1, 3, 7)):
         for step in (1, -2):
             check(
                 lambda xp, x: xp.pad(x, widths, mode=mode)[::step] + 1,  # noqa: B023

@@ -100,3 +100,18 @@ def test_what_cannot_stream_is_refused_with_its_line(operation, line, function):
     message, place = str(raised.value).split("written at")
     assert operation in message
     assert __file__ in place and line in place
+
+
+@pytest.mark.parametrize(
+    ("name", "function"),
+    [
+        ("divide", lambda x: x / x),
+        ("divide", lambda x: x[0] / x),
+        ("sum", lambda x: x.sum(dtype=sh.float64)),
+        ("astype", lambda x: x.astype(sh.float64)),
+    ],
+)
+def test_a_promotion_is_refused_under_its_operation(name, function):
+    x = sh.parameter((4, 4), sh.int32)
+    with pytest.raises(sh.UnsupportedError, match=f"^{name}: .* no float64, .* from int32"):
+        sh.explain(function(x), target="fpga")

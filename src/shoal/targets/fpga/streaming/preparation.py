@@ -15,6 +15,7 @@ from shoal.graph.capture import Graph
 from shoal.graph.dtypes import FLOAT64
 from shoal.graph.node import Node, Reduction, Shape
 from shoal.graph.ops import OPS
+from shoal.targets.failures import name_in_errors
 from shoal.targets.fpga.circuit import Bindings
 from shoal.targets.fpga.streaming.refusals import refusal
 from shoal.targets.fpga.streaming.roles import built_in_inputs
@@ -61,13 +62,7 @@ class Prepared:
         return self.traits[node].volume < node.size
 
     def operation(self, entry: int) -> str:
-        """Its name in an error."""
-        node = self._nodes[entry]
-        if node.kind == kinds.MAP:
-            return str((node.attr.definition or node.attr).name.replace("cast", "astype"))
-        if node.kind in (kinds.REDUCE, kinds.SCAN):
-            return str(node.attr.op if node.kind == kinds.REDUCE else f"cumulative {node.attr.op}")
-        return str(node.attr.name if node.kind == kinds.CALL else node.kind)
+        return name_in_errors(self._nodes, entry)
 
     def _check_dtypes(self, needed: Collection[Node], outputs: Collection[int]) -> None:
         """A float64 constant may yet be rounded before any use, so its stage decides on it."""
@@ -78,7 +73,10 @@ class Prepared:
             wrong = [n.dtype for n in judged if n.dtype.kind == "c" or n.dtype is FLOAT64]
             if wrong and node in needed and (node.args or entry in outputs):
                 advice = "use float32 or an integer dtype, as in astype(sh.float32)"
-                raise refusal(entry, self.operation(entry), f"has no {wrong[0]}", advice)
+                reason = f"has no {wrong[0]}"
+                if node.operation == "cast" and node.dtype is wrong[0]:
+                    reason += f", which this line makes from {node.args[0].dtype}"
+                raise refusal(entry, self.operation(entry), reason, advice)
 
     def _rewritten(self, node: Node, args: tuple[Node, ...]) -> Node:
         self._check(node)
