@@ -25,7 +25,7 @@ def print_info(default: Target) -> None:
         f"Python {platform.python_version()}, NumPy {np.__version__}, "
         f"llvmlite {llvmlite.__version__}"
     )
-    print(f"Kernel cache: {folder()}")
+    print(f"Kernel cache: {folder() or 'none; set SHOAL_CACHE_DIR'}")
 
     targets = survey()
     width = max(map(len, targets))

@@ -63,7 +63,6 @@ class Simulator(ABC):
         make()
         with contextlib.suppress(OSError):  # GHDL's mcode back end writes no executable
             disk_cache.keep(key, path.read_bytes())
-            disk_cache.prune(disk_cache.MAX_BYTES)  # these are far larger than kernels
 
 
 class Ghdl(Simulator):
