@@ -27,8 +27,6 @@ inline int __mulhi(int a, int b) { return (long long)a * b >> 32; }
 inline unsigned __umulhi(unsigned a, unsigned b) { return (word)a * b >> 32; }
 inline long long __mul64hi(long long a, long long b) { return (__int128)a * b >> 64; }
 inline word __umul64hi(word a, word b) { return (unsigned __int128)a * b >> 64; }
-inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }
-inline int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
 
 #define VECTORS(name, T) \
     struct name##1 { T x; }; \

@@ -96,6 +96,11 @@ def cast(source: Node, dtype: DType) -> Node:
     )
 
 
+def copied(source: Node) -> Node:
+    """The same value, which gets memory of its own when it is evaluated."""
+    return Node(MAP, OPS["cast"], (source,), source.shape, source.dtype)
+
+
 def _power(base: Operand, exponent: Operand, result: DType) -> Node | None:
     if not isinstance(exponent, int | float) or not isinstance(base, Node):
         return None

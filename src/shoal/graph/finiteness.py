@@ -38,8 +38,7 @@ def _newly_non_finite(node: Node) -> Node:
     args = node.args[0].args if node.kind is RESULT else node.args
     finite = [apply("isfinite", [arg]) for arg in args if arg.dtype.kind in "fc"]
     if node.kind is REDUCE:
-        axes = [axis for axis, block in enumerate(node.attr.blocks) if block > 1]
-        finite = [reduce("prod", finite[0], axes)]
+        finite = [reduce("prod", finite[0], node.attr.axes)]
     elif node.kind is SCAN:
         finite = [scan("min", finite[0], node.attr.axis)]
     elif node.kind is not MAP:  # any element may depend on any other

@@ -84,6 +84,11 @@ class Reduction(NamedTuple):
     op: str
     blocks: Shape
 
+    @property
+    def axes(self) -> tuple[int, ...]:
+        """Those that it reduces."""
+        return tuple([axis for axis, block in enumerate(self.blocks) if block > 1])
+
 
 class Scan(NamedTuple):
     """Each element is the reduction of those up to it along the axis."""

@@ -41,7 +41,6 @@ ARITHMETIC = {
     **dict.fromkeys(("neg", "abs", "sqrt", "floor", "ceil", "trunc", "rint"), (1, "f")),
     "copysign": (2, "f"),
     "fma": (3, "f"),
-    "clz": (1, "iu"),
 }
 COMPARISONS = ("eq", "ne", "lt", "le")
 # Each gives the element's old value. `min` and `max` of floats keep a NaN, as NumPy's do.

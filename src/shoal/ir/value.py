@@ -91,10 +91,6 @@ class Value:
     def rint(self) -> Value:
         return self.builder.apply("rint", self)
 
-    def clz(self) -> Value:
-        """The number of leading zero bits; the width for zero."""
-        return self.builder.apply("clz", self)
-
     def to(self, dtype: DType) -> Value:
         """The C conversion. A float outside an integer dtype's range gives an arbitrary value."""
         return self.builder.convert(self, dtype)

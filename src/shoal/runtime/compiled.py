@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from shoal.graph.capture import Graph, Input, capture
-from shoal.graph.node import BUFFER, MAP, PARAMETER, Buffer, Node, Shape
-from shoal.graph.ops import OPS
+from shoal.graph.elementwise import copied
+from shoal.graph.node import BUFFER, PARAMETER, Buffer, Node, Shape
 from shoal.graph.site import describe
 from shoal.runtime.blame import blamed, blaming, sites_of
 from shoal.runtime.evaluation import buffer_on
@@ -34,7 +34,7 @@ class CompiledGraph:
     ) -> None:
         self.results = [(node.shape, node.dtype) for node in outputs]
         # An argument that is returned as it is must not share its memory with the result.
-        outputs = [n if n.args else Node(MAP, OPS["cast"], (n,), n.shape, n.dtype) for n in outputs]
+        outputs = [n if n.args else copied(n) for n in outputs]
         captured = capture(outputs, arrays, scalars)
         self._constants = captured.inputs[len(arrays) :]
         for leaf in self._constants:

@@ -11,8 +11,8 @@ from typing import Any, NoReturn
 
 from shoal.graph.capture import capture
 from shoal.graph.dtypes import BOOL, DType
-from shoal.graph.node import CUSTOM, MAP, RESULT, TRACED, Buffer, Node, Shape, parameter
-from shoal.graph.ops import OPS
+from shoal.graph.elementwise import copied
+from shoal.graph.node import CUSTOM, RESULT, TRACED, Buffer, Node, Shape, parameter
 from shoal.graph.site import Site
 from shoal.runtime.evaluation import buffer_on, evaluate
 from shoal.targets.interface import KernelOutline, Target
@@ -89,10 +89,7 @@ def _run(cut: Node, target: Target) -> None:
     call: CustomCall = cut.attr
     lock, given = call.lock_for(target), cut.args
     # Pending work is computed straight into the copies that the operation is given.
-    args = [
-        x if x.buffer or target.shares_buffers else Node(MAP, OPS["cast"], (x,), x.shape, x.dtype)
-        for x in given
-    ]
+    args = [x if x.buffer or target.shares_buffers else copied(x) for x in given]
     evaluate(args, target)
     buffers = [buffer_on(arg, target) for arg in args]
     owned = [n for n, x in enumerate(args) if x is not given[n] and buffers.count(buffers[n]) == 1]

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from shoal.graph.dtypes import BOOL, DType
-from shoal.graph.node import LAUNCH, MAP, RESULT, Buffer, Node, Shape, stored
-from shoal.graph.ops import OPS
+from shoal.graph.elementwise import copied
+from shoal.graph.node import LAUNCH, RESULT, Buffer, Node, Shape, stored
 from shoal.graph.site import Site
 from shoal.runtime.evaluation import evaluate
 from shoal.targets.host.memory import copy_of
@@ -61,7 +61,7 @@ def private_copy(buffer: Buffer, shape: Shape, dtype: DType, target: Target) -> 
         return target.copy_in(buffer, shape, dtype)
     if not buffer.is_remote:
         return copy_of(buffer.to_host(shape, dtype))
-    copy = Node(MAP, OPS["cast"], (stored(buffer, shape, dtype),), shape, dtype)
+    copy = copied(stored(buffer, shape, dtype))
     evaluate([copy], target)
     assert copy.buffer is not None
     return copy.buffer

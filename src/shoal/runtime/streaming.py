@@ -1,7 +1,7 @@
 """Evaluates an array into a file that a target's workers write."""
 
-from shoal.graph.node import MAP, Node
-from shoal.graph.ops import OPS
+from shoal.graph.elementwise import copied
+from shoal.graph.node import Node
 from shoal.runtime import evaluation
 from shoal.runtime.blame import blaming, sites_of
 from shoal.targets.gateway import Sink
@@ -15,7 +15,7 @@ def stream(node: Node, target: Target, sink: Sink) -> None:
     """
     assert target.gateway
     if not node.args:
-        node = Node(MAP, OPS["cast"], (node,), node.shape, node.dtype)
+        node = copied(node)
     if results := evaluation.capture_concrete([node]).results:
         from shoal.runtime.custom import store_results
 

@@ -75,7 +75,7 @@ def _blocks(
     source, whole = node.args[0], node.attr.blocks
     if source.size <= 2 * BLOCK_ELEMENTS or is_unrolled_reduction(node, traits[source]):
         return None
-    last = max(axis for axis, block in enumerate(whole) if block > 1)
+    last = node.attr.axes[-1]
     columns = math.prod(source.shape[last + 1 :])
     budget = BLOCK_ELEMENTS
     if columns > SHORT_AXIS:

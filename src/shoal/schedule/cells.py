@@ -17,7 +17,7 @@ from shoal.schedule.plan import Place
 from shoal.schedule.stage import Apply, Block, Fold, Load, Running, Stage, Store, nested, work
 from shoal.schedule.unrolling import SHORT_AXIS
 
-VECTOR_BYTES = 16
+VECTOR_BYTES = 16  # a GPU's buffer without strides is aligned and padded to this too
 WARP = 32
 BUSY_THREADS = 1 << 17  # half of what an H100 runs at once
 MIN_TUNED_WORK = 1 << 18  # in float32 operations: less takes no longer than a launch

@@ -1,6 +1,9 @@
 """The box of a stage's iterations in which no boundary applies, and the simpler code for it.
 
 y[i] = x[edge(i - 1)] + (z[i] if i < 98 else 0)  ->  y[i] = x[i - 1] + z[i], for 1 <= i <= 97
+
+A GPU thread tests once whether its cell is inside. `targets/cpu/interior.py` cannot use this box:
+it cuts one loop wherever a condition changes, so that every piece of a join gets vectors.
 """
 
 from collections.abc import Iterator

@@ -61,8 +61,7 @@ def _nest(shape: Shape, looped: list[int]) -> tuple[Shape, list[tuple[Index, ...
 
 
 def is_unrolled_reduction(node: Node, source: Traits) -> bool:
-    blocks, shape = node.attr.blocks, node.args[0].shape
-    reduced = [axis for axis, block in enumerate(blocks) if block > 1]
+    blocks, reduced, shape = node.attr.blocks, node.attr.axes, node.args[0].shape
     if any(blocks[axis] != shape[axis] for axis in reduced):
         return False
     limit = _SHORT_ROW if node.size >= _MANY_ROWS else _SHORT_REDUCTION

@@ -58,7 +58,6 @@ ORACLES = {
     "shl": np.left_shift, "shr": np.right_shift,
     "and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor,
     "mulhi": exactly(lambda width, a, b: a * b >> width),
-    "clz": exactly(lambda width, a: width - (a % 2**width).bit_length()),
     "neg": np.negative, "abs": np.abs, "sqrt": np.sqrt, "floor": np.floor, "ceil": np.ceil,
     "trunc": np.trunc, "rint": np.rint, "copysign": np.copysign, "fma": fused,
     "eq": np.equal, "ne": np.not_equal, "lt": np.less, "le": np.less_equal,

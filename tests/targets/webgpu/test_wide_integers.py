@@ -65,7 +65,6 @@ ORACLES = {
     "eq": np.equal, "ne": np.not_equal, "lt": np.less, "le": np.less_equal,
     "div": lambda a, b: wrapped(map(truncated, a.tolist(), b.tolist()), a.dtype),
     "mulhi": lambda a, b: wrapped(a.astype(object) * b.astype(object) >> 64, a.dtype),
-    "clz": lambda a: [64 - n.bit_length() for n in a.view(UINT64).tolist()],
 }  # fmt: skip
 
 
@@ -77,8 +76,7 @@ def test_every_primitive(portable, dtype):
     columns = a, b, np.where(is_unsafe, dtype.type(3), b), b & 63
 
     def operands(op, a, b, divisor, count):
-        second = {"div": divisor, "rem": divisor, "shl": count, "shr": count}.get(op, b)
-        return (a,) if op == "clz" else (a, second)
+        return a, {"div": divisor, "rem": divisor, "shl": count, "shr": count}.get(op, b)
 
     def write(*values):
         return [values[0].builder.apply(op, *operands(op, *values)) for op in ops]

@@ -13,6 +13,7 @@ from shoal.graph import dtypes
 from shoal.graph.dtypes import DType
 from shoal.graph.node import Buffer, Shape, c_strides, stored
 from shoal.runtime.growth import note_new_buffer
+from shoal.schedule.cells import VECTOR_BYTES
 from shoal.targets import registry
 from shoal.targets.gpu.buffers import DeviceBuffer, ForeignBuffer, OwnedBuffer
 from shoal.targets.interface import Target
@@ -20,7 +21,6 @@ from shoal.targets.webgpu import sharing
 from shoal.targets.webgpu.memory import WORD, round_up
 from shoal.targets.webgpu.target import WebgpuTarget
 
-_VECTOR_BYTES = 16  # what a buffer without strides is padded to
 _ALIGNMENT = "min-storage-buffer-offset-alignment"
 
 
@@ -74,7 +74,7 @@ class GraphicsTarget(WebgpuTarget):
         if not count:
             return sh.empty(shape, dtype=dtype, device=self)
         start = offset - offset % WORD
-        padded = round_up(end - start, _VECTOR_BYTES)
+        padded = round_up(end - start, VECTOR_BYTES)
         is_padded = start + padded <= buffer.size
         span = self.device.borrow(buffer, start, padded if is_padded else end - start)
         if copy is False:

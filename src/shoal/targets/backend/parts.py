@@ -92,7 +92,7 @@ def _attributes(node: Node) -> dict[str, Any]:
         case kinds.UPDATE:
             return {"starts": tuple(at for at, _ in attr), "steps": tuple(step for _, step in attr)}
         case kinds.REDUCE:
-            return {"op": attr.op, "axes": tuple(a for a, n in enumerate(attr.blocks) if n > 1)}
+            return {"op": attr.op, "axes": attr.axes}
         case kinds.SCAN:
             return {"op": attr.op, "axis": attr.axis}
         case kinds.CHECK:

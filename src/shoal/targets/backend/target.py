@@ -1,5 +1,6 @@
 """The `Target` interface, for any `Backend`."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -19,6 +20,7 @@ from shoal.targets.backend.parts import Part, cut
 from shoal.targets.failures import LateError
 from shoal.targets.host.library import describe_call, run_call
 from shoal.targets.interface import Executable, KernelOutline, Target
+from shoal.targets.spans import read_spanned
 from shoal.targets.vocabulary import LEAVES, LIBRARY, OPERATIONS, WITH_IR, operation_of
 
 
@@ -135,11 +137,7 @@ class _BackendBuffer(Buffer):
         return self._elements(dtype, 0, math.prod(shape)).reshape(shape)
 
     def read(self, dtype: DType, shape: Shape, offset: int, strides: Shape) -> NDArray[Any]:
-        reaches = [(extent - 1) * stride for extent, stride in zip(shape, strides)]
-        before, after = -sum(min(n, 0) for n in reaches), sum(max(n, 0) for n in reaches)
-        span = self._elements(dtype, offset - before, offset + after + 1)
-        in_bytes = [stride * dtype.itemsize for stride in strides]
-        return np.ndarray(shape, dtype, span, before * dtype.itemsize, in_bytes)
+        return read_spanned(functools.partial(self._elements, dtype), shape, offset, strides)
 
     def _elements(self, dtype: DType, start: int, stop: int) -> NDArray[Any]:
         target, count = self.target, stop - start

@@ -9,6 +9,7 @@ import numpy as np
 from shoal.graph import dtypes
 from shoal.graph.dtypes import DType
 from shoal.graph.node import Buffer, Shape, c_strides
+from shoal.schedule.cells import VECTOR_BYTES
 from shoal.targets.cuda import streams
 from shoal.targets.cuda.arrays import DLPACK_CUDA
 from shoal.targets.cuda.device import CudaDevice
@@ -19,7 +20,6 @@ from shoal.targets.gpu.buffers import DeviceBuffer, ForeignBuffer
 from shoal.targets.gpu.pool import DevicePool
 
 _UNORDERED = -1  # DLPack's `stream` for a consumer that does its own waiting
-_VECTOR_BYTES = 16  # what a buffer without strides is aligned and padded to
 
 
 class CudaExchange(Exchange):
@@ -42,7 +42,7 @@ class CudaExchange(Exchange):
         steps = [step if extent > 1 else usual for step, usual, extent in zip(given, dense, shape)]
         if nbytes and any(number % dtype.itemsize for number in (address, *steps)):
             raise BufferError(f"its elements are not aligned for {dtype}; copy the array first")
-        is_like_ours = tuple(steps) == dense and not (address | nbytes) % _VECTOR_BYTES
+        is_like_ours = tuple(steps) == dense and not (address | nbytes) % VECTOR_BYTES
         strides = tuple(step // dtype.itemsize for step in steps)
         memory = self._device.borrowed.start(owner, address, nbytes)
         buffer = ForeignBuffer(self._pool, memory, None if is_like_ours or not nbytes else strides)

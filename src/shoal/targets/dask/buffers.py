@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ from shoal.targets.boxes import Chunks, Place
 from shoal.targets.dask.history import History
 from shoal.targets.dask.planning.plan import Layout
 from shoal.targets.gateway import Source
+from shoal.targets.spans import read_spanned
 
 if TYPE_CHECKING:
     from distributed import Future
@@ -45,9 +47,9 @@ class DaskBuffer(Buffer):
         download(self, out)
 
     def read(self, dtype: DType, shape: Shape, offset: int, strides: Shape) -> NDArray[Any]:
-        from shoal.targets.dask.transfers import download_window
+        from shoal.targets.dask.transfers import download_span
 
-        return download_window(self, shape, offset, strides)
+        return read_spanned(functools.partial(download_span, self), shape, offset, strides)
 
 
 class ChunkedBuffer(DaskBuffer):

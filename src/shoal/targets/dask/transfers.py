@@ -61,19 +61,16 @@ def download(buffer: DaskBuffer, out: NDArray[Any] | None = None) -> NDArray[Any
     return out
 
 
-def download_window(buffer: DaskBuffer, shape: Shape, offset: int, strides: Shape) -> NDArray[Any]:
-    """It fetches from the lowest element to the highest. Offset and strides are in elements."""
+def download_span(buffer: DaskBuffer, start: int, stop: int) -> NDArray[Any]:
+    """A range of its elements, in C order."""
     dtype = np.dtype(buffer.layout.dtype)
-    reaches = [(extent - 1) * stride for extent, stride in zip(shape, strides)]
-    below, length = -sum(reach for reach in reaches if reach < 0), sum(map(abs, reaches)) + 1
-    check_fits(length * dtype.itemsize)
-    span, at, wanted = empty((length,), dtype), 0, []
-    for box in _boxes_between(offset - below, offset - below + length, buffer.layout.shape):
+    check_fits((stop - start) * dtype.itemsize)
+    span, at, wanted = empty((stop - start,), dtype), 0, []
+    for box in _boxes_between(start, stop, buffer.layout.shape):
         wanted.append((box, span[at : at + size_of(box)].reshape(shape_of(box))))
         at += size_of(box)
     _fill(buffer, wanted)
-    byte_strides = [stride * dtype.itemsize for stride in strides]
-    return np.ndarray(shape, dtype, span.data, below * dtype.itemsize, byte_strides)
+    return span
 
 
 def _boxes_between(start: int, stop: int, shape: Shape) -> Iterator[Box]:

@@ -12,6 +12,7 @@ from shoal.targets import events
 from shoal.targets.gpu.device import Memory
 from shoal.targets.gpu.pool import DevicePool
 from shoal.targets.host.memory import copy_of, empty
+from shoal.targets.spans import read_spanned
 
 # By the id of its buffer. Were it held only by a buffer in a cycle, the collector would finalize
 # the two together, and the pool would be given memory that its API had freed.
@@ -41,15 +42,12 @@ class DeviceBuffer(Buffer):
             out[...] = dense
 
     def read(self, dtype: DType, shape: Shape, offset: int, strides: Shape) -> NDArray[Any]:
-        """Downloads from the lowest element to the highest. Offset and strides are in elements."""
-        if 0 in shape:
-            return np.empty(shape, dtype)
-        reaches = [(extent - 1) * stride for extent, stride in zip(shape, strides)]
-        below = -sum(reach for reach in reaches if reach < 0)
-        span = empty((sum(map(abs, reaches)) + 1,), dtype)
-        self._download(span, (offset - below) * dtype.itemsize)
-        byte_strides = tuple(stride * dtype.itemsize for stride in strides)
-        return np.ndarray(shape, dtype, span.data, below * dtype.itemsize, byte_strides)
+        def fetch(start: int, stop: int) -> NDArray[Any]:
+            span = empty((stop - start,), dtype)
+            self._download(span, start * dtype.itemsize)
+            return span
+
+        return np.empty(shape, dtype) if 0 in shape else read_spanned(fetch, shape, offset, strides)
 
     def write(self, array: NDArray[Any], byte_offset: int = 0) -> None:
         if not array.size:

@@ -37,7 +37,6 @@ _OVERLOADS = {
     **_pure("fma", _FLOATS, 3),
     **_pure("native_sqrt native_exp2 native_log2 native_sin native_cos", ["float"], 1),
     **_pure("native_divide", ["float"], 2),
-    **_pure("clz", _INTEGERS, 1),
     **_pure("mul_hi", _INTEGERS, 2),
     **_atomic("atomic", _INTEGERS[:2]),
     **_atomic("atom", _INTEGERS[2:]),

@@ -90,8 +90,7 @@ def _scatter(node: Node, args: Values) -> NDArray[Any]:
 
 
 def _reduce(node: Node, args: Values) -> NDArray[Any]:
-    op, blocks = node.attr
-    axes = tuple(axis for axis, block in enumerate(blocks) if block > 1)
+    op, axes = node.attr.op, node.attr.axes
     if args[1:]:
         if not axes:
             return args[1]

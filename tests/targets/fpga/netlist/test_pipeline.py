@@ -64,7 +64,6 @@ OPERATIONS = {
     "shl": (integers.shift_left, np.left_shift),
     "shr": (integers.shift_right, np.right_shift),
     "mulhi": (Value.mulhi, by_element(lambda x, y, n: x * y >> n)),
-    "clz": (lambda a, b: a.clz(), by_element(lambda x, y, n: n - (x % 2**n).bit_length())),
     "branch": (
         lambda a, b: a.builder.branch(a < b, lambda: [b - a], lambda: [~a])[0],
         lambda a, b: np.where(a < b, b - a, ~a),
@@ -184,7 +183,6 @@ def test_values_match_numpy(tmp_path, synthesised):
         (lambda a, b: (a * 5 + b * 11) >> 4, Span(0, 255)),
         (lambda a, b: (a - b).max(0).min(99), Span(0, 99)),
         (lambda a, b: a << (b & 3), Span(0, 2040)),
-        (lambda a, b: a.clz(), Span(24, 32)),
         (lambda a, b: a < b + 256, Span(1, 1)),
         (lambda a, b: a * b * 70000, Span.of(INT32)),
     ],

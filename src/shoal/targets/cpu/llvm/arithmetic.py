@@ -4,7 +4,7 @@ No instruction carries a fast-math flag, so LLVM neither contracts nor reassocia
 """
 
 from shoal.graph.dtypes import DType
-from shoal.targets.cpu.llvm.text import Register, Type, Writer, constant, scalar_type
+from shoal.targets.cpu.llvm.text import Register, Writer, constant, scalar_type
 
 # Opcodes for signed, unsigned and floating operands.
 _BINARY = {
@@ -45,9 +45,6 @@ def compute(out: Writer, op: str, source: DType, result: DType, *args: Register)
             return out.intrinsic(f"llvm.{'su'[column]}{op}.{type_.suffix}", type_, *args)
         case "neg":
             return out.emit(type_, f"fneg {args[0]}")
-        case "clz":
-            zero_is_poison = constant(Type("i1"), False)
-            return out.intrinsic(f"llvm.ctlz.{type_.suffix}", type_, args[0], zero_is_poison)
         case "mulhi":
             wide = type_.of(f"i{16 * source.itemsize}")
             left, right = (out.cast(("sext", "zext")[column], arg, wide) for arg in args)

@@ -147,8 +147,7 @@ def crosses_chunks(node: Node, traits: TraitTable, settings: Settings) -> bool:
     if node.kind not in (kinds.REDUCE, kinds.SCAN):
         return node.kind in (kinds.CALL, kinds.SCATTER)
     source = node.args[0]
-    is_scan = node.kind == kinds.SCAN
-    axes = [node.attr.axis] if is_scan else [n for n, b in enumerate(node.attr.blocks) if b > 1]
+    axes = [node.attr.axis] if node.kind == kinds.SCAN else node.attr.axes
     row = math.prod(source.shape[axis] for axis in axes)
     chunks = asked_chunks(source.shape, settings) or traits[source].grain.chunks
     if _count(chunks) == 1 and row * row > source.size:  # too few rows to share out

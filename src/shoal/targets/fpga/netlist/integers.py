@@ -57,26 +57,12 @@ def _shift_right(dtype: Span, x: Signal, count: Signal) -> Signal:
     return (x >> (count.literal or 0)).wrap(Span(min(corners), max(corners)))
 
 
-def _leading_zeros(dtype: Span, x: Signal) -> Signal:
-    """A binary search of the bits in use, with a 1 put after them to stop it."""
-    x = x.wrap(Span.of_bits(dtype.width))
-    span = Span(*(dtype.width - end.bit_length() for end in reversed(x.span)))
-    unused, steps = dtype.width - x.width, x.width.bit_length()
-    rest, zeros = (x << 1 | 1) << ((1 << steps) - x.width - 1), x.module.constant(0)
-    for step in reversed(range(steps)):
-        upper = rest >> (1 << step)
-        is_empty = upper.eq(0)
-        rest, zeros = is_empty.select(rest.bits(0, 1 << step), upper), zeros | is_empty << step
-    return (zeros + unused).wrap(span)
-
-
 OPERATIONS: dict[str, Callable[..., Signal]] = {
     **{op: _modular(op) for op in ("add", "sub", "mul", "and", "or", "xor")},
     "min": _minimum,
     "max": _maximum,
     "shl": _shift_left,
     "shr": _shift_right,
-    "clz": _leading_zeros,
     "mulhi": lambda dtype, a, b: a * b >> dtype.width,
     "eq": lambda dtype, a, b: a.eq(b),
     "ne": lambda dtype, a, b: a.ne(b),

@@ -88,8 +88,7 @@ class Prepared:
             case kinds.RESHAPE:
                 return self._reshaped(args[0], node.shape)
             case kinds.REDUCE:
-                axes = [axis for axis, block in enumerate(node.attr.blocks) if block > 1]
-                return self._reduced(node.attr.op, args, axes)
+                return self._reduced(node.attr.op, args, list(node.attr.axes))
             case kinds.CALL if node.attr.name == "matvec" and self.traits[args[0]].has_windows:
                 return self._convolved(*args)
             case kinds.CALL:

@@ -14,7 +14,13 @@ from shoal.ir.operations import Complex, choose
 from shoal.ir.operations.complex_arithmetic import constant, scale
 from shoal.ir.value import Value, select
 from shoal.schedule.plan import Operand
-from shoal.targets.gpu.library.launcher import Definition, Launcher, Stack, digits, moved_last
+from shoal.targets.gpu.library.launcher import (
+    Definition,
+    Launcher,
+    Stack,
+    digits_upward,
+    moved_last,
+)
 from shoal.targets.gpu.library.roots_of_unity import butterfly, chirp, root, times
 
 _RADICES = (8, 4, 2, 3, 5, 7, 11, 13)
@@ -173,7 +179,7 @@ def _locate(
     number: Value, inner: Value, points: Value, x: Stack, out: Stack
 ) -> tuple[Value, Stack, Stack]:
     """A thread's point, and its rows."""
-    low, point, high = digits(number, inner, points)
+    low, point, high = digits_upward(number, inner, points)
     return point, x.item(high * inner + low), out.item(high * inner + low)
 
 

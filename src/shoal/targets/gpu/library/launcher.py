@@ -107,8 +107,8 @@ def ceiling(dividend: Any, divisor: Any) -> Any:
     return padded / divisor if isinstance(padded, Value) else padded // divisor
 
 
-def digits(number: Value, *bases: Value) -> Values:
-    """From the lowest up, and then what is left."""
+def digits_upward(number: Value, *bases: Value) -> Values:
+    """The least significant first, and then what is left."""
     found = []
     for base in bases:
         found.append(number % base)

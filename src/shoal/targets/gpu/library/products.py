@@ -12,7 +12,7 @@ from shoal.ir.builder import Builder, Values
 from shoal.ir.program import ALIGNED
 from shoal.ir.value import Value, multiply_add, select
 from shoal.schedule.plan import Operand
-from shoal.targets.gpu.library.launcher import Launcher, Stack, ceiling, digits, moved_last
+from shoal.targets.gpu.library.launcher import Launcher, Stack, ceiling, digits_upward, moved_last
 
 _BUSY_THREADS = 1 << 17  # about what a large GPU runs at once
 _MIN_TERMS = 32  # in a part
@@ -79,7 +79,7 @@ def _product_element(
     b: Builder, number: Value, out: Stack, *factors: Stack, parts: Value, adjacent: Value
 ) -> None:
     height, width = out.shape
-    low, column, row, high, item = digits(number, adjacent, width, height, parts / adjacent)
+    low, column, row, high, item = digits_upward(number, adjacent, width, height, parts / adjacent)
     part, matrices = high * adjacent + low, [factor.item(item) for factor in factors]
 
     def add_term(k: Value, *total: Value) -> Sequence[Value]:
@@ -101,7 +101,9 @@ def _product_tile(
     dtype, fields, (height, width) = out.pointer.dtype, out.fields, out.shape
     tile, slab = side * _PATCH, _SLAB_BYTES // (dtype.itemsize * fields)
     pitch = tile + _PATCH  # the padding spreads a column over the banks
-    across, down, part, item = digits(number, ceiling(width, tile), ceiling(height, tile), parts)
+    across, down, part, item = digits_upward(
+        number, ceiling(width, tile), ceiling(height, tile), parts
+    )
     thread = b.thread().to(number.dtype)
     corner, patch = (down * tile, across * tile), (thread / side * _PATCH, thread % side * _PATCH)
     slabs = [b.shared(dtype, slab * pitch * fields) for _ in factors]

@@ -12,7 +12,7 @@ from shoal.ir.builder import Builder, Values
 from shoal.ir.operations.floats import isnan
 from shoal.ir.value import Value, select
 from shoal.schedule.plan import Operand
-from shoal.targets.gpu.library.launcher import Launcher, Stack, ceiling, digits
+from shoal.targets.gpu.library.launcher import Launcher, Stack, ceiling, digits_upward
 
 _HELD = 2  # elements for each thread of a block: at most 8 KB in all
 _MERGED = 8  # elements that a thread merges, after one search for where they start
@@ -59,7 +59,7 @@ def _sort_runs(
     shared = b.shared(x.pointer.dtype, threads * _HELD * x.fields)
     slots = [b.thread().to(block.dtype) + n * threads for n in range(_HELD)]
     padded = ceiling(length, span) * span
-    places = [digits(block * (threads * _HELD) + slot, padded) for slot in slots]
+    places = [digits_upward(block * (threads * _HELD) + slot, padded) for slot in slots]
     # A slot past the end holds a copy of the last key. It stays there, and no search reaches it.
     keys = [x.item(row.min(rows - 1)).read(column.min(length - 1)) for column, row in places]
 
@@ -99,7 +99,7 @@ def _sort_runs(
 def _merge_runs(b: Builder, number: Value, *stacks: Stack, width: Value, chunk: Value) -> None:
     """Writes `chunk` elements of the merger of two runs. The stacks are the runs', then its."""
     (length,), half = stacks[0].shape, len(stacks) // 2
-    piece, row = digits(number, ceiling(length, chunk))
+    piece, row = digits_upward(number, ceiling(length, chunk))
     runs, merged = ([stack.item(row) for stack in side] for side in (stacks[:half], stacks[half:]))
     first, keys = piece * chunk, runs[0]
     start = first & -(2 * width)

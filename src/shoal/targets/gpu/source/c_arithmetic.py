@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from shoal.graph.dtypes import BOOL, FLOAT32, FLOAT64, INT32, UINT8, UINT32, DType, of_kind
-from shoal.targets.gpu.source.spelling import Spelling
+from shoal.targets.gpu.source.spelling import Spelling, bits_of, unsigned
 
 _WRAPPING = {"add": "+", "sub": "-", "mul": "*", "shl": "<<"}
 _INFIX = {
@@ -17,17 +17,9 @@ _INFIX = {
 }  # fmt: skip
 
 
-def unsigned(dtype: DType) -> DType:
-    return of_kind("u", dtype.itemsize)
-
-
 def stored(dtype: DType) -> DType:
     """C's bool must be 0 or 1, and OpenCL's has no set size."""
     return UINT8 if dtype is BOOL else dtype
-
-
-def bits_of(number: float, dtype: DType) -> int:
-    return int(dtype.type(number).view(unsigned(dtype)))
 
 
 class CArithmetic(Spelling):
@@ -39,7 +31,7 @@ class CArithmetic(Spelling):
 
     @abstractmethod
     def builtin(self, name: str, dtype: DType) -> str:
-        """The function for a float operation, or for `mulhi` or `clz` of 32 or 64 bits."""
+        """The function for a float operation, or for `mulhi` of 32 or 64 bits."""
 
     @abstractmethod
     def reinterpreter(self, dtype: DType, to_float: bool) -> str:
@@ -110,7 +102,4 @@ class CArithmetic(Spelling):
                 return self.bitcast(a, source, result)
             case "mulhi" if width < 32:
                 return f"({self.cast(a, of_kind(source.kind, 4))} * {b}) >> {width}"
-            case "clz" if width < 32:
-                word = self.cast(self.cast(a, unsigned(source)), UINT32)
-                return f"{self.builtin(op, UINT32)}({word}) - {32 - width}"
         return f"{self.builtin('fabs' if op == 'abs' else op, source)}({', '.join(args)})"

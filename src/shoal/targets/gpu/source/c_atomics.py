@@ -4,9 +4,9 @@ from abc import abstractmethod
 from collections.abc import Sequence
 
 from shoal.graph.dtypes import BOOL, DType, of_kind
-from shoal.targets.gpu.source.c_arithmetic import stored, unsigned
+from shoal.targets.gpu.source.c_arithmetic import stored
 from shoal.targets.gpu.source.c_statements import CStatements, address, from_memory
-from shoal.targets.gpu.source.spelling import Place, Space, braced
+from shoal.targets.gpu.source.spelling import Place, Space, braced, unsigned
 
 
 class CAtomics(CStatements):

@@ -6,8 +6,16 @@ from typing import ClassVar
 
 from shoal.graph.dtypes import BOOL, UINT32, DType
 from shoal.ir.program import Table
-from shoal.targets.gpu.source.c_arithmetic import CArithmetic, bits_of, stored, unsigned
-from shoal.targets.gpu.source.spelling import Place, Pointer, Space, Variable, braced
+from shoal.targets.gpu.source.c_arithmetic import CArithmetic, stored
+from shoal.targets.gpu.source.spelling import (
+    Place,
+    Pointer,
+    Space,
+    Variable,
+    bits_of,
+    braced,
+    unsigned,
+)
 
 _COMPONENTS = "xyzw"
 _ENTRIES_IN_A_LINE = 4

@@ -18,8 +18,6 @@ _VECTORS = {
 _INTRINSICS = {
     ("mulhi", "i32"): "__mulhi", ("mulhi", "u32"): "__umulhi",
     ("mulhi", "i64"): "__mul64hi", ("mulhi", "u64"): "__umul64hi",
-    ("clz", "i32"): "__clz", ("clz", "u32"): "__clz",
-    ("clz", "i64"): "__clzll", ("clz", "u64"): "__clzll",
 }  # fmt: skip
 _ATOMICS = {
     "add": "atomicAdd", "min": "atomicMin", "max": "atomicMax", "and": "atomicAnd",

@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from shoal.graph.dtypes import DType
-from shoal.targets.gpu.source.c_arithmetic import unsigned
 from shoal.targets.gpu.source.c_atomics import CAtomics
-from shoal.targets.gpu.source.spelling import Dialect, Space, Variable, braced
+from shoal.targets.gpu.source.spelling import Dialect, Space, Variable, braced, unsigned
 
 _INTEGERS = {8: "char", 16: "short", 32: "int", 64: "long"}
 _ATOMICS = {"exchange": "xchg", "compare_exchange": "cmpxchg"}

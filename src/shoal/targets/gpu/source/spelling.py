@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-from shoal.graph.dtypes import DType
+from shoal.graph.dtypes import DType, of_kind
 from shoal.ir.program import Table
 
 Space: TypeAlias = Literal["global", "shared", "local"]
@@ -134,6 +134,14 @@ class Dialect(NamedTuple):
     name: str
     options: tuple[str, ...]  # that its compiler needs, to keep the IR's rounding
     spelling: Callable[[int], Spelling]  # given a block's threads
+
+
+def unsigned(dtype: DType) -> DType:
+    return of_kind("u", dtype.itemsize)
+
+
+def bits_of(number: float, dtype: DType) -> int:
+    return int(dtype.type(number).view(unsigned(dtype)))
 
 
 def offsets_of(dtypes: Iterable[DType]) -> list[int]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from shoal.graph.dtypes import BOOL, FLOAT32, FLOAT64, DType, of_kind
 from shoal.ir.operations.layout import DOUBLE, SINGLE
-from shoal.targets.gpu.source.c_arithmetic import bits_of, unsigned
+from shoal.targets.gpu.source.spelling import bits_of, unsigned
 from shoal.targets.gpu.source.wgsl_integers import INFIX, WgslIntegers
 
 # Features of our own, which an adapter is seen to have.

@@ -73,7 +73,7 @@ class WgslIntegers(Spelling):
             return f"select({args[2]}, {args[1]}, {args[0]})"
         if op in ("convert", "bitcast"):
             return self._convert(args[0], source, result)
-        a, b, type_, width = args[0], args[-1], self.type(source), 8 * source.itemsize
+        a, b, width = args[0], args[-1], 8 * source.itemsize
         if source is BOOL:
             if op in ("lt", "le"):
                 return f"(!{a} {'&' if op == 'lt' else '|'} {b})"
@@ -104,11 +104,6 @@ class WgslIntegers(Spelling):
                 return f"(({a} * {b}) >> {width}u)"
             case "mulhi":
                 return f"{self._upper_product(source)}({a}, {b})"
-            case "clz":
-                low, *high = (f"countLeadingZeros({word})" for word in self.words(a, source))
-                if high:
-                    return f"{type_}(select({high[0]}, 32u + {low}, {high[0]} == 32u))"
-                return f"{type_}({low} - {32 - width}u)"
         return f"({a} {INFIX[op]} {b})"
 
     def _at_run_time(self, literal: str, dtype: DType) -> str:

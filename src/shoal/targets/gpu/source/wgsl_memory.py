@@ -13,8 +13,14 @@ from dataclasses import dataclass, field
 
 from shoal.graph.dtypes import DType
 from shoal.ir.program import Table
-from shoal.targets.gpu.source.c_arithmetic import bits_of
-from shoal.targets.gpu.source.spelling import Place, Pointer, Variable, braced, indented
+from shoal.targets.gpu.source.spelling import (
+    Place,
+    Pointer,
+    Variable,
+    bits_of,
+    braced,
+    indented,
+)
 from shoal.targets.gpu.source.wgsl_floats import WgslFloats
 
 SLOW_TABLES = "slow-tables"  # a feature of our own: llvmpipe takes seconds to compile an array

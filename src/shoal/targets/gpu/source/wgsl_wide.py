@@ -138,8 +138,6 @@ class WordPairs:
                 return f"select({a}, {b}, {self._call('lt', dtype, a, b)})"
             case "shl" | "shr":
                 return self._call(op, dtype, a, f"{b}.x")
-            case "clz":
-                return f"{PAIR}({self._call(op, dtype, a)}, 0u)"
         return self._call(op, dtype, a, b)
 
     def widen(self, value: str, source: DType) -> str:

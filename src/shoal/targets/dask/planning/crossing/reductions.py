@@ -20,8 +20,7 @@ _MAX_FUSED = 8  # so few partial results are combined by each reader, which save
 
 
 def distribute(node: Node, passes: Passes) -> Node:
-    op, blocks = node.attr
-    axes = [axis for axis, block in enumerate(blocks) if block > 1]
+    op, axes = node.attr.op, node.attr.axes
     itemsize = sum(arg.dtype.itemsize for arg in node.args)
     chunks = grids.with_small_summaries(passes.chunks_for(node.args), axes, itemsize, passes)
     if _count(chunks, axes) == 1:
