@@ -97,6 +97,8 @@ def _members(kind: type) -> Iterator[str]:
     for name, member in inspect.getmembers(kind):
         if name.startswith(("_", "test_")) or member is getattr(tuple, name, None):
             continue
+        if name not in getattr(kind, "_documented", [name]):
+            continue
         if callable(member) or isinstance(member, property):
             call = _parameters(member, skip=1) if callable(member) else ""
             summary = (member.__doc__ or "").partition("\n")[0]

@@ -153,6 +153,12 @@ def test_a_backend_may_blame_a_node_with_its_own_kind_of_error():
         sh.evaluate(sh.sort(sh.asarray(HOST, device=Refuser())))
 
 
+def test_a_target_shows_only_its_documented_members():
+    shown = {name for name in dir(sh.target(Sorter())) if not name.startswith("_")}
+    usual = {"name", "description", "memory", "dtypes", "is_emulated", "accuracy", "synchronize"}
+    assert shown == {*usual, "backend"}
+
+
 def test_the_manual_names_every_operation():
     page = (ROOT / "docs" / "targets.md").read_text(encoding="utf-8")
     assert OPERATIONS - set(re.findall(r"`(\w+)`", page)) == set()

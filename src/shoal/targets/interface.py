@@ -108,18 +108,28 @@ class ItemRunner(ABC):
 class Target(ABC):
     """Where arrays live and run. Inside `with target:`, new arrays go there.
 
+    A target has a `name`, a `description`, its `dtypes` and its `accuracy`. With `is_emulated`, a
+    CPU stands in for its hardware. Members that the manual does not name are the compiler's, and
+    may change; to add a target, use `shoal.extend`.
+
     >>> import shoal as sh
     >>> with sh.target("reference"):
     ...     sh.zeros(3).device.name
     'reference'
     """
 
+    # What `dir` and the API reference show.
+    _documented: tuple[str, ...] = (
+        "name", "description", "memory", "dtypes", "is_emulated", "accuracy", "synchronize"
+    )  # fmt: skip
     name: str
     description: str
     dtypes: tuple[DType, ...] = dtypes.ALL
-    has_float64 = True  # if not, any float64 that it accepts is computed in float32
     is_emulated = False
     accuracy = Accuracy()
+
+    # What the rest of Shoal reads, in place of asking which target this is.
+    has_float64 = True  # if not, any float64 that it accepts is computed in float32
     refuses: frozenset[str] = frozenset()  # operations, as `vocabulary.py` names them
     kinds: tuple[str, ...] = ()  # that a kernel's function may have a body for, the nearest first
     interprets_kernels = False  # explicit kernels run as ordinary Python, on host memory
@@ -254,6 +264,9 @@ class Target(ABC):
 
     def __exit__(self, *exception: object) -> None:
         entered_targets.set(entered_targets.get()[:-1])
+
+    def __dir__(self) -> list[str]:
+        return [n for n in super().__dir__() if n in self._documented or n.startswith("__")]
 
     def __repr__(self) -> str:
         return f"<Target {self.name}: {self.description}>"

@@ -31,6 +31,10 @@ def open_target(**options: Any) -> Target:
 
 
 class GraphicsTarget(WebgpuTarget):
+    _documented = (
+        *Target._documented, "wgpu_device", "from_buffer", "to_buffer", "from_texture", "to_texture"
+    )  # fmt: skip
+
     def from_buffer(
         self,
         buffer: Any,

@@ -25,6 +25,7 @@ from shoal.targets.vocabulary import LEAVES, LIBRARY, OPERATIONS, WITH_IR, opera
 
 
 class BackendTarget(Target):
+    _documented = (*Target._documented, "backend")
     is_remote = True
     overwrites_inputs = False
     shares_buffers = True

@@ -42,6 +42,7 @@ _MOST_SPILLED = 64  # times the workers' memory. Up to that, Dask may find room 
 class DaskTarget(Target):
     """`threads` and `memory_limit` are each worker's. `docs/dask.md` describes the options."""
 
+    _documented = (*Target._documented, "client")
     name = "dask"
     is_remote = True
     overwrites_inputs = False
