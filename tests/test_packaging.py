@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.loads.extras import WITHOUT_EXTRAS
+
 ROOT = Path(__file__).parent.parent
 UV = shutil.which(os.environ.get("UV", "uv"))
 
@@ -52,6 +54,10 @@ def test_demo_runs_from_a_fresh_environment(wheel, tmp_path):
     assert [line.partition("==")[0] for line in installed] == ["llvmlite", "numpy", "shoal"]
     assert "identical" in _run(venv / "bin" / "shoal", "demo", cwd=tmp_path)
     assert (tmp_path / "shoal-demo.png").read_bytes().startswith(b"\x89PNG")
+
+    missing = _run(venv / "bin" / "shoal", "info").partition("Missing")[2]
+    assert all(f"shoal[{extra}]" in missing for extra in ("cuda", "opencl", "webgpu", "dask"))
+    _run(venv / "bin" / "python", "-c", WITHOUT_EXTRAS, cwd=tmp_path)
 
 
 @pytest.mark.long

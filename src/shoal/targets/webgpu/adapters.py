@@ -93,12 +93,12 @@ def within_portable_limits(limits: dict[str, int]) -> dict[str, int]:
 
 def _offered() -> list[Any]:
     """Starting OpenGL is slow, and Mesa's puts an LLVM where other libraries collide with it."""
-    native = "wgpu.backends.wgpu_native"
+    gpu, native = wgpu().gpu, "wgpu.backends.wgpu_native"  # first, to say if it is missing
     try:
         importlib.import_module(f"{native}.extras").set_instance_extras(backends=["Primary"])
     except RuntimeError:  # wgpu has started already
-        return list(wgpu().gpu.enumerate_adapters_sync())
-    if not (found := list(wgpu().gpu.enumerate_adapters_sync())):
+        return list(gpu.enumerate_adapters_sync())
+    if not (found := list(gpu.enumerate_adapters_sync())):
         # wgpu then starts again for its next user, who may be content with OpenGL.
         vars(importlib.import_module(f"{native}._helpers"))["_the_instance"] = None
     return found
