@@ -1,6 +1,8 @@
 """Saving and loading .npy and .npz files."""
 
 import io
+import os
+import pickle
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ import shoal as sh
 
 GRID = np.arange(12.0).reshape(3, 4)
 LAYOUTS = [GRID, np.asfortranarray(GRID), GRID.astype(">i2"), GRID > 4, GRID[:0], np.array(1j)]
+LAYOUTS += [np.asfortranarray(GRID.reshape(2, 3, 2) * 1j, ">c8")]
 
 
 def _bytes(save, *arrays):
@@ -66,8 +69,15 @@ def test_every_truncation_is_named(reference, save):
          ValueError, "96,000,000,000,000 bytes, but 96 follow"),
         (_bytes(np.save, GRID).replace(b"}", b"{"), ValueError, "header"),
         (_bytes(np.savez, GRID).replace(GRID.tobytes(), bytes(96)), ValueError, "damaged"),
+        (_bytes(np.save, GRID.astype("f2")), TypeError, "float16 is not supported; convert"),
+        (_bytes(np.save, np.zeros(2, "i4,f4")), TypeError, "'f1', '<f4'.* is not supported"),
+        (_bytes(np.savez, np.zeros(2, "i4,O")), ValueError, "never unpickles"),
+        (pickle.dumps(GRID), ValueError, "is a pickle, and Shoal never unpickles"),
+        (b"\x89PNG\r\n\x1a\n", ValueError, "imread"),
+        (_bytes(np.save, GRID).replace(b"\n", b"\r\n"), ValueError, "line ends"),
     ],
-    ids=["text", "objects", "strings", "huge", "header", "checksum"],
+    ids=["text", "objects", "strings", "huge", "header", "checksum", "half", "records",
+         "objects in records", "pickle", "picture", "copied as text"],
 )  # fmt: skip
 def test_bad_files(reference, contents, error, text):
     with pytest.raises(error, match=text):
@@ -109,3 +119,12 @@ def test_refusals(reference, tmp_path):
         sh.load(tmp_path / "a.npy", allow_pickle=True)
     with pytest.raises(ValueError, match="mmap_mode"):
         sh.load(tmp_path / "a.npy", "r+")
+
+
+def test_files_that_cannot_be_read_as_bytes():
+    with pytest.raises(TypeError, match='opened with "rb"'):
+        sh.load(io.StringIO("text"))
+    reading, writing = os.pipe()
+    os.close(writing)
+    with open(reading, "rb") as pipe, pytest.raises(ValueError, match="cannot seek"):
+        sh.load(pipe)

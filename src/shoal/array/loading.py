@@ -1,5 +1,6 @@
 """`load`, for .npy and .npz files and Zarr arrays."""
 
+import io
 import os
 from collections.abc import Iterator, Mapping
 from typing import IO, TYPE_CHECKING, Any, Self, TypeAlias
@@ -40,6 +41,8 @@ class Archive(Mapping[str, Array]):
         if name not in self._members:
             raise KeyError(f"{self._title} has no array {name!r}, only {self.files}")
         member, title = self._members[name], f"{name!r} in {self._title}"
+        if member.filename.endswith(".pkl"):  # as in PyTorch's files
+            raise ValueError(f"load: {title} is a pickle, and Shoal never unpickles")
         try:
             with self._zip.open(member) as stream:
                 header = npy.read_header(stream, title, member.file_size)
@@ -96,7 +99,12 @@ def load(
             return _read_zarr(os.fsdecode(file), mmap_mode, resolve(device))
         with open(file, "rb") as stream:
             return _read(file, stream, repr(os.fspath(file)), mmap_mode, resolve(device))
-    return _read(file, file, repr(getattr(file, "name", "the file")), mmap_mode, resolve(device))
+    if isinstance(file, io.TextIOBase) or not hasattr(file, "read"):
+        raise TypeError(f'load: expected a path, or a file opened with "rb", not {file!r:.80}')
+    title = repr(getattr(file, "name", "the file"))
+    if hasattr(file, "seekable") and not file.seekable():
+        raise ValueError(f"load: {title} cannot seek; pass io.BytesIO(file.read())")
+    return _read(file, file, title, mmap_mode, resolve(device))
 
 
 def _read(
@@ -111,7 +119,7 @@ def _read(
     if mmap_mode and (magic.startswith(_ZIP_MAGIC) or file is stream):
         raise ValueError(f"load: mmap_mode needs the path of a .npy file; leave it out for {title}")
     if not npy.MAGIC.startswith(magic):
-        raise ValueError(f"load: {title} is neither .npy nor .npz: it starts with {magic!r}")
+        raise ValueError(f"load: {title} is neither .npy nor .npz: {npy.what_starts_with(magic)}")
     header = npy.read_header(stream, title, end)
     if target.gateway and header.nbytes and isinstance(file, str | os.PathLike):
         from shoal.targets.files.npy import NpySource

@@ -13,6 +13,12 @@ from shoal.graph.node import Shape
 
 MAGIC = b"\x93NUMPY"
 _CHUNK_BYTES = 1 << 24  # a compressed stream is read through a temporary of this size
+_OTHER_FILES = {
+    (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"): "a pickle, and Shoal never unpickles",
+    (b"\x1f\x8b",): "compressed with gzip; pass gzip.open(path)",
+    (b"\x89PNG", b"\xff\xd8", b"II*", b"MM\0*", b"GIF8"): "a picture; use sh.vision.imread",
+    (b"\x89HDF",): "HDF5; read it with h5py",
+}
 
 
 class Header(NamedTuple):
@@ -23,6 +29,11 @@ class Header(NamedTuple):
     @property
     def nbytes(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
+
+
+def what_starts_with(magic: bytes) -> str:
+    found = (f"it is {what}" for starts, what in _OTHER_FILES.items() if magic.startswith(starts))
+    return next(found, f"it starts with {magic!r}")
 
 
 def read_header(stream: IO[bytes], title: str, end: int) -> Header:
@@ -39,6 +50,9 @@ def read_header(stream: IO[bytes], title: str, end: int) -> Header:
         header = Header(*parse(stream))
         if min(header.shape, default=0) < 0:
             raise ValueError(f"shape {header.shape} has a negative extent")
+        stream.seek(-1, os.SEEK_CUR)
+        if stream.read(1) == b"\r":  # every value would be read from the wrong bytes
+            raise ValueError("its line ends were converted, as when a file is copied as text")
     except (ValueError, TypeError, SyntaxError, tokenize.TokenError) as error:
         raise ValueError(f"load: the header of {title} is truncated or damaged: {error}") from None
     if header.dtype.hasobject:

@@ -1,10 +1,8 @@
-"""Reads a picture file with Pillow: upright, as grey or RGB, with any transparency apart."""
+"""Reads a picture file for the demo: its first frame, in 8 or 16 bits, with any alpha apart."""
 
-from __future__ import annotations
-
-import warnings
+from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,49 +10,40 @@ from numpy.typing import NDArray
 from shoal.cli.failure import CommandError
 from shoal.cli.picture import Picture
 
-if TYPE_CHECKING:
-    from PIL.Image import Image
-
 _WHITE_16 = 65535
 
 
 def read_picture(path: Path) -> Picture:
+    from shoal.vision.decoding import Unreadable, decode  # only the demo needs the library
+
+    if find_spec("PIL") is None:
+        raise CommandError(
+            f"reading {path} needs Pillow; run: pip install 'shoal[images]', or pip install pillow"
+        )
     try:
-        from PIL import Image, ImageOps, UnidentifiedImageError
-    except ImportError as error:
-        raise CommandError(f"reading {path} needs Pillow; run: pip install pillow") from error
-    try:
-        with (
-            warnings.catch_warnings(action="ignore"),  # of damaged metadata, not of pixels
-            path.open("rb") as file,  # given a name, Pillow maps the file and garbles rotated TIFFs
-            Image.open(file) as image,
-        ):
-            image.load()
-            ImageOps.exif_transpose(image, in_place=True)
-            return _deep_grey(image) if image.mode.startswith(("I", "F")) else _eight_bit(image)
-    except UnidentifiedImageError as error:
-        raise CommandError(f"cannot read {path}: it is not a picture, or is damaged") from error
-    except Exception as error:  # on a damaged file, each decoder raises a type of its own
-        reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
-        raise CommandError(f"cannot read {path}: {reason}") from error
+        pixels = decode(path.read_bytes())
+    except OSError as error:
+        raise CommandError(f"cannot read {path}: {error.strerror}") from error
+    except Unreadable as error:
+        raise CommandError(f"cannot read {path}: it {error}") from error
+    if pixels.ndim < 3 or pixels.shape[-1] > 4 or pixels.dtype.kind == "c" or not pixels.size:
+        raise CommandError(
+            f"cannot read {path}: it holds {pixels.dtype} of shape {pixels.shape}, and the demo "
+            "takes grey or colour"
+        )
+    frame = _unsigned(pixels[(0,) * (pixels.ndim - 3)])
+    if frame.shape[-1] in (1, 3):
+        return Picture(np.ascontiguousarray(frame))
+    return Picture(np.ascontiguousarray(frame[..., :-1]), frame[..., -1])
 
 
-def _eight_bit(image: Image) -> Picture:
-    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
-    if not image.has_transparency_data:
-        return Picture(np.atleast_3d(np.asarray(image.convert(mode))))
-    pixels = np.asarray(image.convert(mode + "A"))
-    return Picture(np.ascontiguousarray(pixels[..., :-1]), pixels[..., -1])
-
-
-def _deep_grey(image: Image) -> Picture:
-    """Keeps 16 bits. Pillow's `convert` would turn everything above 255 white."""
-    values = np.asarray(image)
+def _unsigned(values: NDArray[Any]) -> NDArray[Any]:
+    if values.dtype == bool:
+        return values * np.uint8(255)
+    if values.dtype in (np.uint8, np.uint16):
+        return values
     fits = values.dtype.kind in "iu" and values.min() >= 0 and values.max() <= _WHITE_16
-    grey = (values if fits else _stretched(values)).astype(np.uint16)[..., None]
-    if (clear := image.info.get("transparency")) is None:
-        return Picture(grey)
-    return Picture(grey, np.where(values == clear, 0, _WHITE_16).astype(np.uint16))
+    return (values if fits else _stretched(values)).astype(np.uint16)
 
 
 def _stretched(values: NDArray[Any]) -> NDArray[Any]:

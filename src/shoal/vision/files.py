@@ -1,6 +1,6 @@
-"""Reads and writes local picture files with imageio."""
+"""Reads and writes local picture files."""
 
-import importlib.util
+import importlib
 import os
 import warnings
 from typing import IO, Any, TypeAlias
@@ -13,20 +13,21 @@ from shoal.array.handle import Array
 from shoal.errors import UnsupportedError
 from shoal.targets.files.staging import replacing
 from shoal.vision.colour import gray2rgb, rgb2gray, rgba2rgb
+from shoal.vision.decoding import Unreadable, decode, has_tifffile, quietly
 from shoal.vision.ranges import as_ubyte, real_image
 
 Path: TypeAlias = str | os.PathLike[str]
 
 _TIFF_SUFFIXES = (".tif", ".tiff")
-_TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _DEEP_GREY_SUFFIXES = (".png", ".pgm")
 _LOW_CONTRAST = 0.05  # of the range from black to white
 
 
 def imread(fname: Path | IO[bytes], as_gray: bool = False) -> Array:
-    """Reads rows, columns and any channels, in the file's dtype. A palette gives its colours.
+    """Reads rows, columns and any channels, in the file's dtype, turned upright as EXIF says.
 
-    With `as_gray`, colour is laid over white and becomes floats, as by `rgb2gray`.
+    A palette and CMYK give RGB, transparency is a last channel, and several frames are a first
+    axis. With `as_gray`, colour is laid over white and becomes floats, as by `rgb2gray`.
 
     >>> import shoal as sh
     >>> import pathlib, tempfile
@@ -35,19 +36,17 @@ def imread(fname: Path | IO[bytes], as_gray: bool = False) -> Array:
     ...     sh.vision.imread(pathlib.Path(folder, "ramp.png"))
     Array([[  0,  51, 255]], dtype=uint8)
     """
-    imageio = _imageio("imread")
+    _imageio("imread")  # it brings Pillow
     if hasattr(fname, "read"):
         data = fname.read()
     else:
-        with open(_local("imread", fname), "rb") as file:  # given a name, imageio may download
+        with open(_local("imread", fname), "rb") as file:
             data = file.read()
     try:
-        with warnings.catch_warnings(action="ignore"):  # of damaged metadata, not of pixels
-            pixels = _decoded(imageio, data)
-    except MemoryError:
-        raise
-    except Exception as error:  # on a damaged file, each decoder raises a type of its own
-        raise OSError(f"imread: {fname} is not a picture, or is damaged ({error})") from error
+        pixels = decode(data)
+    except Unreadable as error:
+        raise OSError(f"imread: {fname} {error}") from error
+    pixels = pixels[..., 0] if pixels.shape[-1] == 1 else pixels
     image = sh.asarray(pixels.astype(np.float32) if pixels.dtype == np.float16 else pixels)
     if not as_gray or image.ndim < 3 or image.shape[-1] > 4:
         return image
@@ -71,10 +70,10 @@ def imsave(fname: Path, arr: ArrayLike, *, check_contrast: bool = True) -> None:
     """
     imageio, path = _imageio("imsave"), _local("imsave", fname)
     suffix = os.path.splitext(path)[1].lower()
-    plugin = _tiff_plugin() if suffix in _TIFF_SUFFIXES else "pillow"
+    plugin = "tifffile" if suffix in _TIFF_SUFFIXES and has_tifffile() else "pillow"
     pixels = _storable(real_image("imsave", arr), suffix, plugin)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with quietly():
             data = imageio.imwrite("<bytes>", pixels, extension=suffix, plugin=plugin)
     except (OSError, ValueError, TypeError, KeyError) as error:
         raise ValueError(
@@ -103,26 +102,6 @@ def _local(name: str, fname: Any) -> str:
     if "://" in path:
         raise UnsupportedError(f"{name}: {path} is a URL; give the path of a local file")
     return os.path.expanduser(path)
-
-
-def _tiff_plugin() -> str:
-    """Pillow has TIFF too, but not every dtype or stacks."""
-    return "tifffile" if importlib.util.find_spec("tifffile") else "pillow"
-
-
-def _decoded(imageio: Any, data: bytes) -> Any:
-    if data.startswith(_TIFF_STARTS) and _tiff_plugin() == "tifffile":
-        with imageio.imopen(data, "r", plugin="tifffile") as file:
-            tags = file.metadata(index=0)
-            # Pillow decodes more compressions, and turns palettes and CMYK into colours.
-            if tags["compression"] in (1, 8, 32946) and tags["PhotometricInterpretation"] in (1, 2):
-                pixels = file.read()
-                is_planar = tags["planar_configuration"] == 2 and pixels.ndim > 2
-                return np.moveaxis(pixels, -3, -1) if is_planar else pixels
-    with imageio.imopen(data, "r", plugin="pillow") as file:
-        is_other_colour = file.metadata()["mode"] in ("CMYK", "YCbCr")  # they would pass for RGB
-        pixels = file.read(mode="RGB" if is_other_colour else None)
-    return pixels != 0 if pixels.dtype == bool else pixels  # Pillow's True is the byte 255
 
 
 def _storable(image: Array, suffix: str, plugin: str) -> NDArray[Any]:
