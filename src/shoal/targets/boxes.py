@@ -5,7 +5,9 @@ import functools
 import itertools
 import math
 from collections.abc import Iterator
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
+
+from numpy.typing import NDArray
 
 from shoal.graph.node import Shape
 
@@ -37,6 +39,11 @@ def size_of(box: Box) -> int:
 
 def slices_of(box: Box) -> tuple[slice, ...]:
     return tuple([slice(start, stop) for start, stop in box])
+
+
+def view_of(array: NDArray[Any], box: Box) -> NDArray[Any]:
+    """An array even if it is 0-d, where an empty index would give a scalar."""
+    return array[slices_of(box)] if box else array[...]
 
 
 def one_chunk(shape: Shape) -> Chunks:

@@ -38,7 +38,7 @@ def upload(
     slots = target.cluster.slots()
     chunks = chunks or default_chunks(array.shape, dtype.itemsize, target.settings)
     places = list(boxes.places(chunks))
-    parts = [array[(*slices_of(boxes.box_of(chunks, place)), ...)] for place in places]
+    parts = [boxes.view_of(array, boxes.box_of(chunks, place)) for place in places]
     futures = []
     with events.timed("copy", "to dask", array.nbytes):
         for batch in _batches((n, part.nbytes) for n, part in enumerate(parts)):

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from shoal.graph.node import Shape
 from shoal.targets import disk_cache, events, registry
-from shoal.targets.boxes import Box, one_chunk, pieces, shape_of, slices_of
+from shoal.targets.boxes import Box, one_chunk, pieces, shape_of, slices_of, view_of
 from shoal.targets.dask.planning.plan import Program
 from shoal.targets.failures import LateError
 from shoal.targets.gateway import Sink, Source
@@ -49,8 +49,7 @@ class Part(NamedTuple):
     box: Box
 
     def of(self, result: Any) -> Values:
-        values: Values = result if self.slot is None else result[self.slot]
-        return values[(*slices_of(self.box), ...)]
+        return view_of(result if self.slot is None else result[self.slot], self.box)
 
 
 class Operand(NamedTuple):

@@ -135,7 +135,7 @@ class Unfolding:
         if source.dtype.kind == "f" and node.attr.op == "prod":
             reason = f"cannot multiply up {source.dtype} elements, since each takes several clocks"
             raise refusal(entry, "cumprod" if is_scan else "prod", reason)
-        axes = [node.attr.axis] if is_scan else [a for a, n in enumerate(node.attr[1]) if n > 1]
+        axes = [node.attr.axis] if is_scan else node.attr.axes
         inner = View.whole(source.shape, {a: n for a, n in view.fixed.items() if a not in axes})
         args = yield each([self._read(arg, inner) for arg in node.args])
         firsts = {
