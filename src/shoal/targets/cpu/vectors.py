@@ -87,7 +87,8 @@ class _Chooser(NamedTuple):
         statements = list(self.weighted(interior.block, ranges))
         cost = sum(trips * _vector_cost(statement, variable) for statement, trips in statements)
         accesses = (s for s, _ in statements if isinstance(s, Load | Store))
-        scattered = sum(_vector_cost(access, variable) >= _SCATTERED for access in accesses)
+        is_narrow = self.vector_bytes < 4 * lanes.per_vector
+        scattered = sum(_moved_singly(access, variable, is_narrow) for access in accesses)
         items = lanes.items
         while items > 2 and items * scattered > _MAX_SCATTERED_ELEMENTS:
             items //= 2
@@ -171,6 +172,17 @@ def _numbers_blocks(block: Block, variable: int, ranges: Ranges) -> bool:
     return any(variable in variables(axis.which) for fold in folds for axis in fold.axes)
 
 
+def _moved_singly(access: Load | Store, variable: int, is_narrow: bool) -> int:
+    """How many of a lane's elements LLVM moves one by one, as in long records of narrow ones."""
+    if is_narrow and _fields(access) > MAX_SHUFFLED_STRIDE:
+        return 1 if isinstance(access, Load) else len(access.values)  # each field is a load
+    return _vector_cost(access, variable) >= _SCATTERED
+
+
+def _fields(access: Load | Store) -> int:
+    return access.record[1] if isinstance(access, Load) else len(access.values)
+
+
 def _vector_cost(statement: Statement, variable: int) -> float:
     if isinstance(statement, Apply):
         return statement.cost
@@ -179,6 +191,5 @@ def _vector_cost(statement: Statement, variable: int) -> float:
     stride = stride_along(statement.at[0], variable)
     if stride in (-1, 0, 1):
         return 1
-    fields = statement.record[1] if isinstance(statement, Load) else len(statement.values)
     is_near = isinstance(statement, Load) and stride and 0 < stride <= MAX_SHUFFLED_STRIDE
-    return _SHUFFLED if fields > 1 or is_near else _SCATTERED
+    return _SHUFFLED if _fields(statement) > 1 or is_near else _SCATTERED
