@@ -27,7 +27,7 @@ SYNC := $(UV) sync --locked --inexact --extra images
 SANITIZE := compute-sanitizer --error-exitcode 1 --report-api-errors no --tool
 SCHEDULES_ON_CUDA := $(BIN)/python -m pytest --targets cuda -k cuda tests/targets/gpu/test_schedules.py
 
-.PHONY: demo bench loads test test-gpu lint docs setup system-packages
+.PHONY: demo bench loads fuzz test test-gpu lint docs setup system-packages
 
 demo: $(BOOTSTRAP)
 	$(SYNC) --no-dev $(addprefix --extra ,$(filter cuda opencl webgpu,$(firstword $(subst :, ,$(TARGET)))))
@@ -41,6 +41,10 @@ bench: $(BOOTSTRAP)
 # What is too long or too large for the tests. `make loads ARGS=long_programs` runs one.
 loads: setup
 	$(BIN)/python -m benchmarks.loads $(ARGS)
+
+# As in `make fuzz ARGS="--minutes 60 --seed 1 --targets cpu,opencl --jobs 4"`.
+fuzz: setup system-packages
+	PYTHONPATH=tests $(BIN)/python -m fuzz $(ARGS)
 
 test: setup system-packages
 	$(BIN)/pytest -n auto --dist worksteal -ra $(ARGS)

@@ -2,9 +2,7 @@
 
 A case prints as a module that can be pasted into a test. A wide case computes with Python's ints
 and floats, and a narrow one with NumPy's int32 and float32. Every function ends, raises nothing and
-has one right answer, bit for bit. To try many seeds and shrink what fails:
-
-    python tests/random_functions.py FIRST LAST [TARGET]
+has one right answer, bit for bit. `make fuzz` tries many seeds, and shrinks what fails.
 """
 
 import itertools
@@ -12,7 +10,6 @@ import linecache
 import math
 import random
 import re
-import sys
 import textwrap
 from types import SimpleNamespace
 from typing import NamedTuple
@@ -141,12 +138,14 @@ class Tree(NamedTuple):
             yield from (Tree(self.kind, (*before, each, *after)) for each in part.simpler())
 
 
-class _Writer:
+class Writer:
+    simple, expressions = SIMPLE, EXPRESSIONS
+
     def __init__(self, rng, result, can_call):
         self.rng, self.result, self.can_call = rng, result, can_call
 
     def block(self, depth, is_in_loop=False):
-        templates = SIMPLE + JUMPS * 2 * is_in_loop + (BRANCHES * 2 + LOOPS) * (depth > 0)
+        templates = self.simple + JUMPS * 2 * is_in_loop + (BRANCHES * 2 + LOOPS) * (depth > 0)
         count = self.rng.randint(1, 3 + depth)
         statements = [self.fill("statement", templates, depth, is_in_loop) for _ in range(count)]
         return Tree("block", tuple(statements))
@@ -160,7 +159,7 @@ class _Writer:
         for n in range(1, len(parts), 2):
             if parts[n] in LEAVES:
                 below = self.rng.randint(0, 3 if kind == "statement" else depth) - 1
-                table = LEAVES if below < 0 else EXPRESSIONS
+                table = LEAVES if below < 0 else self.expressions
                 parts[n] = self.fill(parts[n], table[parts[n]], below)
             else:
                 parts[n] = self.block(depth - 1, is_in_loop or parts[n] == "body")
@@ -230,8 +229,8 @@ class Case(NamedTuple):
 def generate(seed):
     rng = random.Random(seed)
     result = rng.choice(["int", "float"])
-    callee = _Writer(rng, "pair", can_call=False).block(1)
-    body = _Writer(rng, result, can_call=True).block(rng.randint(1, 3))
+    callee = Writer(rng, "pair", can_call=False).block(1)
+    body = Writer(rng, result, can_call=True).block(rng.randint(1, 3))
     return Case(seed, rng.random() < 0.4, result, callee, body)
 
 
@@ -242,32 +241,3 @@ def define(source, shoal=sh):
     names = {"sh": shoal, "np": np, "math": math}
     exec(compile(source, name, "exec"), names)
     return names
-
-
-def fault(case, form, target):
-    """The type of what `check` raises, if anything."""
-    try:
-        case.check(form, target)
-    except Exception as error:
-        return type(error)
-    return None
-
-
-def shrink(case, form, target):
-    """A case that fails in the same way, and that no single step makes smaller."""
-    wanted = fault(case, form, target)
-    while smaller := next((c for c in case.simpler() if fault(c, form, target) is wanted), None):
-        case = smaller
-    return case
-
-
-def main(first, last, target="cpu"):
-    for seed, form in itertools.product(range(int(first), int(last)), ("kernel", "vectorize")):
-        if fault(generate(seed), form, target):
-            smallest = shrink(generate(seed), form, target)
-            print(f"seed {seed}, as {form}:\n{smallest}")
-            smallest.check(form, target)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

@@ -53,15 +53,3 @@ def test_on_a_gpu(gpu):
     for case, found in zip(cases, arguments[3::4]):
         np.testing.assert_array_equal(found, case.expected(), str(case))
     cases[0].check("vectorize", gpu)
-
-
-def test_the_shrinker_isolates_a_planted_fault(monkeypatch):
-    def check(case, form, target):
-        case.expected()
-        assert "break" not in str(case.body)
-
-    monkeypatch.setattr(random_functions.Case, "check", check)
-    case = next(case for case in map(generate, range(99)) if "break" in str(case.body))
-    smallest = random_functions.shrink(case, "kernel", "cpu")
-    assert "break" in str(smallest.body)
-    assert len(str(smallest.body).splitlines()) <= 6 < len(str(case.body).splitlines())
