@@ -36,7 +36,7 @@ assert sh.to_dask(sh.load("a.zarr", device="dask")).sum().compute() == 6
 """,
     "fpga": """
 x = sh.parameter((8,), sh.uint8, name="x")
-assert "MHz" in str(sh.compile([x], x + sh.shift(x, 1), target="fpga").report())
+assert sh.compile([x], x + sh.shift(x, 1), target="fpga").report().clock_mhz > 0
 """,
     "testing": """
 from shoal.testing.__main__ import main

@@ -1,6 +1,7 @@
 """Parses the command line, runs the command, and turns failures into an exit status."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -19,6 +20,8 @@ _INTERRUPTED = 130  # what a shell reports for Ctrl-C
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs `shoal` with these arguments, or the process's own, and returns its exit status."""
     arguments = _parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot spell every file's name
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         if arguments.command == "info":
             print_info(_choose_target(None))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from fractions import Fraction
 from math import inf, nan
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _SLOPE = 2 / math.sqrt(math.pi)  # of erf at 0
+_ROOT_OF_HALF = Fraction(math.isqrt(1 << 199), 1 << 100)
 _NEWTON_STEPS = 8
 
 
@@ -24,9 +26,9 @@ def on_arrays(function: Callable[[float], float]) -> Callable[[NDArray[Any]], ND
 def _ndtr(x: float) -> float:
     if not abs(x) < 40:
         return math.erfc(-x) / 2
-    wide = -np.longdouble(x) / np.sqrt(np.longdouble(2))
+    wide = -Fraction(x) * _ROOT_OF_HALF  # a long double is only a double on some systems
     z = float(wide)
-    return (math.erfc(z) - float(wide - z) * _SLOPE * math.exp(-z * z)) / 2
+    return (math.erfc(z) - float(wide - Fraction(z)) * _SLOPE * math.exp(-z * z)) / 2
 
 
 def _erfinv(x: float) -> float:

@@ -30,7 +30,7 @@ def assembly(triple: str) -> str:
     return (
         Path(__file__)
         .with_suffix(".ll")
-        .read_text()
+        .read_text("utf-8")
         .replace("@PAUSE@", _PAUSES.get(triple[:3], ""))
     )
 

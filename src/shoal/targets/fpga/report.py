@@ -122,7 +122,9 @@ def _synthesised(design: Design) -> tuple[bytes, _Resources]:
     with tools.workspace() as folder:
         script = f"synth_ecp5 -top {design.name} -json cells.json; tee -q -o counts.json stat -json"
         design.run_yosys(script, folder)
-        counts = json.loads((folder / "counts.json").read_text())["design"]["num_cells_by_type"]
+        counts = json.loads((folder / "counts.json").read_text("utf-8"))["design"][
+            "num_cells_by_type"
+        ]
         luts = sum(counts.get(cell, 0) * each for cell, each in _LUTS_IN_CELL.items())
         others = (counts.get(cell, 0) for cell in ("TRELLIS_FF", "MULT18X18D", "DP16KD"))
         return (folder / "cells.json").read_bytes(), _Resources(luts, *others)
@@ -139,5 +141,5 @@ def _clock_mhz(design: Design, size: int, speed: int, seed: int) -> float:
     with tools.workspace() as folder:
         (folder / "cells.json").write_bytes(_synthesised(design)[0])
         tools.run(command, folder)
-        clocks = json.loads((folder / "timing.json").read_text())["fmax"]
+        clocks = json.loads((folder / "timing.json").read_text("utf-8"))["fmax"]
     return round(min(float(clock["achieved"]) for clock in clocks.values()), 2)

@@ -1,15 +1,17 @@
 """The cores and memory that this process may use, containers included."""
 
+import ctypes
 import functools
 import math
 import os
+from contextlib import suppress
 from pathlib import Path
 
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
 _LEVEL_2_SIZE = Path("/sys/devices/system/cpu/cpu0/cache/index2/size")
 _ASSUMED_CACHE = 512 << 10
-_ASSUMED_MEMORY = 8 << 30  # where the system has no sysconf
+_ASSUMED_MEMORY = 8 << 30  # where the system does not say
 
 
 def usable_cores(cgroups: Path = _CGROUPS, membership: Path = _MEMBERSHIP) -> int:
@@ -25,10 +27,7 @@ def usable_cores(cgroups: Path = _CGROUPS, membership: Path = _MEMBERSHIP) -> in
 
 @functools.cache
 def usable_memory(cgroups: Path = _CGROUPS, membership: Path = _MEMBERSHIP) -> int:
-    try:
-        limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
-    except (AttributeError, ValueError):
-        limits = [_ASSUMED_MEMORY]
+    limits = [_physical_memory()]
     for group in _groups("memory", cgroups, membership):
         words = _words(group / "memory.max") + _words(group / "memory.limit_in_bytes")
         limits += [int(word) for word in words if word.isdecimal()]
@@ -52,6 +51,16 @@ def private_cache_bytes() -> int:
     return min(max(int(size[:-1]) << 10, 256 << 10), 1 << 20) if is_known else _ASSUMED_CACHE
 
 
+def _physical_memory() -> int:
+    with suppress(AttributeError, ValueError, OSError):
+        return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    if windows := getattr(ctypes, "windll", None):
+        status = (ctypes.c_uint64 * 8)(64)  # MEMORYSTATUSEX: its own size, and then the total
+        if windows.kernel32.GlobalMemoryStatusEx(status):
+            return int(status[1])
+    return _ASSUMED_MEMORY
+
+
 def _groups(controller: str, cgroups: Path, membership: Path) -> list[Path]:
     """This process's cgroup and its ancestors, in version 1 or 2: each can set a limit."""
     groups = []
@@ -65,6 +74,6 @@ def _groups(controller: str, cgroups: Path, membership: Path) -> list[Path]:
 
 def _words(file: Path) -> list[str]:
     try:
-        return file.read_text().split()
+        return os.fsdecode(file.read_bytes()).split()
     except OSError:
         return []

@@ -34,7 +34,7 @@ def _keep_llvms_apart(package: Path) -> None:
     """Drivers from PyPI have their own LLVM, and abort if they bind to that of Mesa's OpenGL."""
     if hasattr(os, "RTLD_DEEPBIND") and hasattr(ctypes.CDLL(None), "LLVMContextCreate"):
         for listing in package.glob(".libs/*.icd"):
-            driver = listing.parent / listing.read_text().strip()
+            driver = listing.parent / listing.read_text("utf-8").strip()
             ctypes.CDLL(str(driver), os.RTLD_DEEPBIND)
 
 

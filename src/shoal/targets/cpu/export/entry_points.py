@@ -71,7 +71,9 @@ def entry_points(
         out_of_memory=int(Status.OUT_OF_MEMORY),
         body=run.out.text(),
     )
-    return "\n".join([Path(__file__).with_name("runtime.ll").read_text(), functions, *run.data])
+    return "\n".join(
+        [Path(__file__).with_name("runtime.ll").read_text("utf-8"), functions, *run.data]
+    )
 
 
 class _RunWriter:

@@ -39,7 +39,10 @@ class Processor:
 @functools.cache
 def host() -> Processor:
     llvm = _llvm()
-    features = llvm.get_host_cpu_features().flatten()
+    try:
+        features = llvm.get_host_cpu_features().flatten()
+    except RuntimeError:  # LLVM cannot list them on every system; the processor's name implies them
+        features = ""
     return Processor(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)
 
 

@@ -47,11 +47,11 @@ def simulate(
         label = f"{design.name} in {type(simulator).__name__}"
         with events.timed("launch", label, sum(array.nbytes for array in values.values())):
             for port, array in values.items():
-                (folder / file_name(design.name, port)).write_text(encode(array))
+                (folder / file_name(design.name, port)).write_text(encode(array), "utf-8")
             printed = simulator.run(frames, round(100 * settings.stalls), settings.seed % 65536)
             outputs = {
                 port.number: decode(
-                    (folder / file_name(design.name, port)).read_text(), port.dtype
+                    (folder / file_name(design.name, port)).read_text("utf-8"), port.dtype
                 ).reshape(frames, *port.shape)
                 for port in circuit.outputs
             }

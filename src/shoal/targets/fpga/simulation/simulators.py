@@ -2,6 +2,7 @@
 
 import contextlib
 import platform
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from importlib import resources
@@ -15,7 +16,7 @@ from shoal.targets.fpga.design import Design
 from shoal.targets.fpga.simulation import testbench
 from shoal.targets.fpga.simulation.vectors import file_name
 
-_EXECUTABLE = "simulator"
+_EXECUTABLE = "simulator.exe" if sys.platform == "win32" else "simulator"
 # For exp and log, -O1 took 35 s longer than -O0 to compile, and saved 14 s in a million clocks.
 _LONG_FRAME = 2_000_000
 
@@ -122,7 +123,7 @@ class Verilator(Simulator):
             f'std::printf("check %016llx\\n", (unsigned long long)top.{check.name});'
             for check in circuit.checks
         )
-        template = Template(resources.files(__package__).joinpath("harness.cpp").read_text())
+        template = Template(resources.files(__package__).joinpath("harness.cpp").read_text("utf-8"))
         return template.substitute(
             connections="\n".join(lines),
             checks="\n".join(checks),
@@ -186,4 +187,4 @@ class GateLevel(Verilator):
     def _verilog(self) -> str:
         script = f"synth -flatten -top {self._design.name}; splitnets; opt_clean -purge; "
         self._design.run_yosys(script + "write_verilog -noattr gates.v", self._folder, self._poll)
-        return (self._folder / "gates.v").read_text()
+        return (self._folder / "gates.v").read_text("utf-8")

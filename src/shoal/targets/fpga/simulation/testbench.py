@@ -137,7 +137,7 @@ def write_testbench(design: Design, frames: int, tolerances: Mapping[Stream, flo
     for n, check in enumerate(circuit.checks):
         connect(check.name, f"check{n}", 64)
         checks.append(_CHECK.format(n=n, port=check.name))
-    models = resources.files(__package__).joinpath("stream_models.vhd").read_text()
+    models = resources.files(__package__).joinpath("stream_models.vhd").read_text("utf-8")
     return _TESTBENCH.format(
         name=name,
         models=Template(models).substitute(name=name),
