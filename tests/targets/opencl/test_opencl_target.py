@@ -11,6 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import shoal as sh
+from shoal.targets.gpu.target import GpuTarget
 from shoal.targets.opencl.device import OpenclDevice
 from shoal.targets.opencl.platforms import devices, pyopencl
 from shoal.targets.opencl.staging import Staging
@@ -109,6 +110,7 @@ def test_unsuitable_queues_are_refused():
 def test_a_device_says_what_it_lacks():
     class Modest:
         single_fp_config, extensions, max_work_group_size = 0, "cl_khr_icd", 96
+        max_mem_alloc_size = 1_000_000_000  # which is no size class of the pool's
 
         def __getattr__(self, name):
             return getattr(devices()[0], name)
@@ -116,6 +118,9 @@ def test_a_device_says_what_it_lacks():
     device = OpenclDevice(Modest())
     assert "subnormals flushed" in device.description and "3 ULP" in device.description
     assert (device.limits.threads, device.limits.has_float64) == (64, False)
+    target = GpuTarget("modest", device)
+    assert target.accuracy.flushes_subnormals and target.accuracy.ulps["sqrt"] == 3
+    assert target.pool.block_size(Modest.max_mem_alloc_size - 16) <= Modest.max_mem_alloc_size
 
 
 @pytest.mark.parametrize("size", [1, 63, 64, 65, 128, 1000])

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 from numpy.typing import NDArray
 
 from shoal.schedule.plan import LibraryCall
+from shoal.targets.accuracy import Accuracy
 from shoal.targets.gpu.launch import Limits
 from shoal.targets.gpu.source import Dialect, Source
 
@@ -44,6 +45,7 @@ class Device(ABC):
     dialect: Dialect
     fingerprint: str  # all that a binary depends on but its source: options, device and driver
     is_emulated = False
+    accuracy = Accuracy()
     largest_array = sys.maxsize  # in bytes
     parameter_bytes = 4096  # for a kernel's pointers and scalars
 

@@ -41,6 +41,7 @@ class GpuTarget(Target):
             )
         self.name, self.device = name, device
         self.description, self.is_emulated = device.description, device.is_emulated
+        self.accuracy = device.accuracy
         self._refuses_float64 = not (float64 or device.limits.has_float64)
         if float64:
             device.limits = device.limits._replace(has_float64=False)

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoal.errors import ShoalError, TargetUnavailableError
+from shoal.targets.accuracy import Accuracy
 from shoal.targets.gpu.device import Code, Device, Memory, Step, Work
 from shoal.targets.gpu.launch import Limits
 from shoal.targets.gpu.source import OPENCL, Source
@@ -28,6 +29,7 @@ _RESERVED_SHARED_BYTES = 1 << 10  # drivers keep a little of a block's memory fo
 # PoCL keeps what it builds on disk, and asking it for a binary would compile each kernel again,
 # for blocks of any size, which takes up to three times as long. So Shoal's cache holds only this.
 _KEPT_BY_DRIVER = b"in the driver's own cache"
+_ULPS = {"divide": 2.5, "reciprocal": 2.5, "sqrt": 3.0}  # what OpenCL allows any device
 _ZERO = np.zeros(1, np.int64)
 
 _devices: "weakref.WeakSet[OpenclDevice]" = weakref.WeakSet()
@@ -44,6 +46,7 @@ class OpenclDevice(Device):
         self._queued: deque[Any] = deque()
         self._is_unified = bool(device.host_unified_memory)
         self.memory, self.parameter_bytes = device.global_mem_size, device.max_parameter_size
+        self.largest_array = device.max_mem_alloc_size
         self.is_emulated = bool(device.type & cl.device_type.CPU)
         usual = Limits(kinds=("opencl", "gpu"))
         most = min(device.max_work_group_size, device.max_work_item_sizes[0])
@@ -54,9 +57,12 @@ class OpenclDevice(Device):
             has_float64="cl_khr_fp64" in device.extensions.split(),
         )
         notes, options = [device.name.strip(), device.platform.name.strip()], [*OPENCL.options]
-        if not device.single_fp_config & cl.device_fp_config.DENORM:
+        flushes = not device.single_fp_config & cl.device_fp_config.DENORM
+        is_rounded = device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
+        self.accuracy = Accuracy(ulps={} if is_rounded else _ULPS, flushes_subnormals=flushes)
+        if flushes:
             notes.append("float32 subnormals flushed to zero")
-        if not device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
+        if not is_rounded:
             options.remove("-cl-fp32-correctly-rounded-divide-sqrt")
             notes.append("float32 / and sqrt within 3 ULP")
         is_pocl = device.platform.name == "Portable Computing Language"
@@ -82,8 +88,8 @@ class OpenclDevice(Device):
         return self._queue
 
     def allocate(self, nbytes: int) -> Memory:
-        if nbytes > (largest := self._device.max_mem_alloc_size):
-            raise MemoryError(f"its driver allows {largest:,} bytes in one array")
+        if nbytes > self.largest_array:
+            raise MemoryError(f"its driver allows {self.largest_array:,} bytes in one array")
         if self._allocated + nbytes > self.memory:  # a driver may promise more, and fail later
             raise MemoryError(f"{self._allocated:,} bytes are in use")
         with self._memory_errors():

@@ -14,6 +14,8 @@ from shoal.targets.opencl.platforms import devices, numbered_device, pyopencl
 class OpenclTarget(GpuTarget):
     """`queue` is the user's own in-order `pyopencl.CommandQueue`, which gets all the work."""
 
+    _documented = (*GpuTarget._documented, "queue")
+
     def __init__(
         self, index: int | None = None, queue: Any = None, float64: str | None = None
     ) -> None:

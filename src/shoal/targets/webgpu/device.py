@@ -17,7 +17,7 @@ from shoal.targets.webgpu.adapters import within_portable_limits
 from shoal.targets.webgpu.copies import Copier
 from shoal.targets.webgpu.launches import Bindings, Launches
 from shoal.targets.webgpu.memory import OFFSET_ALIGNMENT, WORD, Span, new_buffer, round_up
-from shoal.targets.webgpu.probing import observed_features
+from shoal.targets.webgpu.probing import accuracy_of, observed_features
 from shoal.targets.webgpu.queue import Queue
 from shoal.targets.webgpu.shaders import Shader
 
@@ -36,7 +36,7 @@ class WebgpuDevice(Device):
         if "llvmpipe" in info["device"]:
             self.features |= {LIMITED_LOOPS, SLOW_TABLES}
         self.features |= observed_features(self.queue)
-        self.dialect = wgsl(self.features)
+        self.dialect, self.accuracy = wgsl(self.features), accuracy_of(self.features)
         most = within_portable_limits(device.limits) if portable else device.limits
         self.largest_array = min(most["max-buffer-size"], _MAX_BYTES)
         self._most_blocks = most["max-compute-workgroups-per-dimension"]

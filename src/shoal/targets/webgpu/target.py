@@ -11,7 +11,6 @@ from shoal.targets.gpu.target import GpuTarget
 from shoal.targets.webgpu.adapters import adapters, numbered_device, wgpu
 from shoal.targets.webgpu.device import WebgpuDevice
 from shoal.targets.webgpu.memory import WORD, round_up
-from shoal.targets.webgpu.probing import accuracy_of
 from shoal.targets.webgpu.queue import refuse_if_forked
 from shoal.targets.webgpu.sharing import check_resource
 
@@ -37,7 +36,6 @@ class WebgpuTarget(GpuTarget):
             index = _number_of(device, index)
         name = f"webgpu:{index}" if index else "webgpu"
         super().__init__(name, WebgpuDevice(device, portable), float64)
-        self.accuracy = accuracy_of(self.device.features)
 
     @property
     def wgpu_device(self) -> Any:
