@@ -1,4 +1,7 @@
-"""Prints IR as indented, Python-like text."""
+"""Prints IR as indented, Python-like text.
+
+The text identifies a vectorized function in the caches, so a name never stands for two things.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -20,14 +23,14 @@ def format_function(function: Function) -> str:
 class _Printer:
     def __init__(self) -> None:
         self._names: dict[Value, str] = {}
-        self._taken: set[str] = set()
+        self._taken = {"", "inf", "nan", "True", "False"}
 
     def name(self, value: Value) -> str:
         if value.literal is not None:
             return repr(value.literal)
         if value not in self._names:
             name = value.name
-            if not name or name in self._taken:
+            while name in self._taken:
                 name = f"{name}_{len(self._names)}" if name else f"v{len(self._names)}"
             self._names[value] = name
             self._taken.add(name)

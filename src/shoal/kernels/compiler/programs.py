@@ -105,7 +105,7 @@ def compile_scalar(
 
 def _builder(function: KernelFunction) -> RegionBuilder:
     name = function.__name__
-    return RegionBuilder(name if name.isidentifier() and name.isascii() else "anonymous")
+    return RegionBuilder(name if name.isidentifier() else "anonymous")
 
 
 def _run(context: Context, function: KernelFunction, terms: Sequence[Term]) -> Term:

@@ -20,19 +20,30 @@ _RESERVED = re.compile(
     | requires | restrict | return | short | (un)?signed | sizeof | static(_assert)? | std
     | std(in|out|err) | struct | switch | template | this | thread_local | throw | true | try
     | type(def|id|name|of|of_unqual) | union | unix | using | virtual | void | volatile | while
+    | d_fileno | h_(addr|errno) | s6_addr(16|32)? | sa_(handler|sigaction) | sched_priority
+    | si_(addr(_lsb)?|arch|band|call_addr|fd|int|lower|overrun|pid|pkey|ptr|status|[su]time)
+    | si_(syscall|timerid|uid|upper|value) | sigev_notify_(attributes|function) | st_[acm]time
     | (u?int\w*|size|ptrdiff|wchar|char\d+|max_align|nullptr)_t
     | (?i: iso_c_binding | c_(bool|int|ptr|funptr|\w+_t|(float|double)(_complex)?) )
     | NULL | EOF | FILE | I | NAN | INFINITY | (U?INT\w*|SIZE|PTRDIFF|WCHAR|WINT)_(MIN|MAX|C)""",
     re.VERBOSE,
 )
-_CALLED = frozenset(("main", "malloc", "free", "memcpy", "memset", "fma", "fmaf"))
+# What exported code calls, and what the C library has that is no symbol of its shared object.
+_IN_C_LIBRARY = re.compile(
+    r"""main | malloc | free | mem(cpy|set) | fmaf? | alloca | at(_quick_)?exit | fpclassify
+    | signbit | is(finite|inf|nan|normal|unordered|(greater|less)(equal)?|lessgreater)
+    | va_(arg|copy|end|start) | kill_dependency | atomic_(init|is_lock_free) | u(int|long|short)
+    | M_(E|PI(_[24])?|[12]_PI|2_SQRTPI|LN(2|10)|LOG(2|10)E|SQRT(2|1_2))
+    | atomic_(load|store|exchange|(compare|fetch|flag)_\w+)(_explicit)? | atomic_\w+_fence""",
+    re.VERBOSE,
+)
 
 
 def check_function_name(name: str) -> None:
     """Callers spell it, so it is refused and not changed."""
     if _RESERVED.fullmatch(name):
         problem = "is reserved in C, C++ or Fortran"
-    elif name in _CALLED or _is_in_c_library(name):
+    elif _IN_C_LIBRARY.fullmatch(name) or _is_in_c_library(name):
         problem = "belongs to the C library, whose function it would replace"
     else:
         return

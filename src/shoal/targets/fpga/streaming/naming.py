@@ -2,7 +2,7 @@
 
 from shoal.graph.node import CONSTANT, Node
 from shoal.targets.fpga.circuit import Bindings
-from shoal.targets.fpga.vhdl.names import Names
+from shoal.targets.fpga.vhdl.names import Names, is_identifier, stem_of
 
 _SIGNALS = ("tdata", "tvalid", "tready", "tlast")
 
@@ -17,8 +17,8 @@ class PortNames:
 
     def stream(self, text: str) -> str:
         """A prefix. It may be a reserved word, since it is never used alone."""
-        stem = Names().fresh(f"{text}_tdata").removesuffix("tdata").rstrip("_")
-        name, count = stem, 0
+        stem = stem_of(text)
+        name, count = text if is_identifier(f"{text}_tready") else stem, 0
         while any(self._names.fresh(f"{name}_{s}") != f"{name}_{s}" for s in _SIGNALS):
             count += 1
             name = f"{stem}_{count}"

@@ -31,6 +31,7 @@ _VERILOG = """
     packed pmos posedge primitive priority program pull0 pull1 pulldown pullup rand randc randcase
     randsequence rcmos real realtime ref reg reject_on repeat rnmos rpmos rtran rtranif0 rtranif1
     s_always s_eventually s_nexttime s_until s_until_with scalared semaphore shortint shortreal
+    pulsestyle_ondetect pulsestyle_onevent sync_accept_on sync_reject_on wreal
     showcancelled small soft solve specify specparam static strong0 strong1 struct super supply0
     supply1 table tagged task this throughout time timeprecision timeunit tran tranif0 tranif1 tri
     tri0 tri1 triand trior trireg typedef union unique unique0 until_with untyped uwire var vectored
@@ -43,12 +44,20 @@ _IN_USE = """
     to_01 rising_edge clk rst ce rtl
 """
 RESERVED = frozenset((_VHDL + _VERILOG + _IN_USE).split())
-_LONGEST = 64
+_LONGEST_STEM = 64
+_LONGEST = 120  # Verilator renames a longer port, and a port's vectors are in a file of its name
 
 
 def is_identifier(text: str) -> bool:
     is_well_formed = re.fullmatch(r"[A-Za-z](_?[A-Za-z0-9])*", text) is not None
-    return is_well_formed and text.lower() not in RESERVED
+    return is_well_formed and len(text) <= _LONGEST and text.lower() not in RESERVED
+
+
+def stem_of(text: str) -> str:
+    """It is well formed and leaves room for a suffix, but may be a reserved word."""
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    stem = "_".join(re.findall(r"[A-Za-z0-9]+", plain[:_LONGEST_STEM]))
+    return stem if stem[:1].isalpha() else f"v{stem}"
 
 
 def comment(text: str) -> str:
@@ -68,12 +77,8 @@ class Names:
 
     def fresh(self, text: str) -> str:
         """`text` itself if that is legal and free, and otherwise something like it."""
-        stem = text
-        if not is_identifier(text):
-            plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
-            stem = "_".join(re.findall(r"[A-Za-z0-9]+", plain[:_LONGEST]))
-            stem = stem if stem[:1].isalpha() else f"v{stem}"
-        name = stem
+        stem = stem_of(text)
+        name = text if is_identifier(text) else stem
         # GHDL's synthesis names its own nets like n12_o.
         while name.lower() in self._taken or not is_identifier(name) or _is_a_net(name):
             count = self._counts[stem.lower()] = self._counts.get(stem.lower(), 0) + 1

@@ -4,12 +4,17 @@ import re
 from collections import Counter
 
 _LONGEST_STEM = 48  # a driver may name a file after a kernel
+_ENTRY_PREFIX = "shoal_"
 
 
-def stem(name: str) -> str:
+def _stem(name: str) -> str:
     """Lower-case ASCII, as the compilers' macros are upper-case or start with an underscore."""
     plain = re.sub("[^a-z0-9]+", "_", name.lower())[:_LONGEST_STEM].strip("_")
     return f"v{plain}" if plain[:1].isdigit() else plain
+
+
+def entry_point_name(hint: str) -> str:
+    return _ENTRY_PREFIX + (_stem(hint) or "kernel")
 
 
 class Names:
@@ -19,7 +24,9 @@ class Names:
         self._counts: Counter[str] = Counter()
 
     def fresh(self, hint: str = "") -> str:
-        plain = stem(hint)
+        plain = _stem(hint)
+        if plain.startswith(_ENTRY_PREFIX):  # WGSL's arrays share a scope with the entry point
+            plain = f"v{plain}"
         count = self._counts[plain]
         self._counts[plain] += 1
         return f"{plain}_{count}" if plain else f"v{count}"

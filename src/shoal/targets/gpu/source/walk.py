@@ -15,7 +15,7 @@ from shoal.graph.dtypes import INT32, INT64, DType
 from shoal.ir.checker import InvalidProgramError, check
 from shoal.ir.program import ALIGNED, INDEX_MARGIN, LOOSE, Function, Instruction, Region, Table
 from shoal.ir.value import Value
-from shoal.targets.gpu.source.names import Names, stem
+from shoal.targets.gpu.source.names import Names, entry_point_name
 from shoal.targets.gpu.source.spelling import (
     Dialect,
     Place,
@@ -52,7 +52,7 @@ def write_source(
     params = function.region.params
     pointers = [walk.pointer(param, "global") for param in params if param.is_pointer]
     scalars = walk.variables([param for param in params if not param.is_pointer])
-    name = f"shoal_{stem(function.name) or 'kernel'}"
+    name = entry_point_name(function.name)
     text = spelling.kernel(name, pointers, scalars, walk.body(function.region), scalars_in_buffer)
     packing = _packing([scalar.dtype for scalar in scalars])
     return Source(text, name, packing, tuple(pointer.is_written for pointer in pointers))
