@@ -222,7 +222,8 @@ def macros_of(headers, folder, *options):
 
 def check_declarations(folder, standard):
     (folder / "main.cpp").write_text('#include "x.h"\n')
-    for command in (*C99, standard, "main.c"), (*CPP, "main.cpp"), (*FORTRAN, "x.f90"):
+    fortran = *FORTRAN, "-Wno-intrinsic-shadow"  # a program named `sum` may hide Fortran's
+    for command in (*C99, standard, "main.c"), (*CPP, "main.cpp"), (*fortran, "x.f90"):
         output_of(folder, *command, "-fsyntax-only")
 
 

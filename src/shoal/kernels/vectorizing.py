@@ -52,7 +52,7 @@ class _Definition:
         cost = min(_MAX_COST, _cost(code.region))
         self.ops = [
             Op(
-                f"vectorized {name}" if name in OPS else name,  # passes know built-in ones by name
+                name,
                 functools.partial(self.interpret, number),
                 _no_rule,
                 cost,

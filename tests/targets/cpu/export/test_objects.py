@@ -16,8 +16,8 @@ C_LIBRARY = {
     "fma",
     "fmaf",
     "floorf",
-    "roundevenf",
-    "roundeven",
+    "rintf",
+    "rint",
 }
 # Instructions and registers that each level adds.
 V2 = r"\t(p(shufb|alignr|abs|blend|mov[sz]x|mulld|test|m(in|ax)(s[bd]|u[wd]))|blendv|round[ps])"

@@ -25,7 +25,8 @@ _PREDICATES = {
     "lt": ("icmp slt", "icmp ult", "fcmp olt"),
     "le": ("icmp sle", "icmp ule", "fcmp ole"),
 }
-_RENAMED_INTRINSICS = {"abs": "fabs", "rint": "roundeven"}
+# Not `roundeven` for `rint`: without SSE4.1 it is a call, which macOS and Windows cannot link.
+_RENAMED_INTRINSICS = {"abs": "fabs"}
 _COLUMN = {"i": 0, "u": 1, "b": 1, "f": 2}
 
 
