@@ -19,6 +19,21 @@ with ThreadPoolExecutor(len(names)) as pool:
     found = list(pool.map(lambda name: getattr(sh, name), names))
 assert [each.__name__.rpartition(".")[2] for each in found] == names
 """
+INTERRUPTED = """
+class CtrlC:
+    def find_spec(self, name, *_):
+        if name == "shoal.array.reductions":
+            sys.meta_path.remove(self)
+            raise KeyboardInterrupt
+
+sys.meta_path.insert(0, CtrlC())
+try:
+    sh.ones
+except KeyboardInterrupt:
+    assert (sh.ones(3, device="reference")[1:] + 1).sum().tolist() == 4
+else:
+    raise AssertionError
+"""
 
 
 def printed_by(program):
@@ -45,8 +60,9 @@ def test_what_is_loaded():
         "from shoal.linalg import solve",
         f"import pickle; assert pickle.loads({PICKLED}).size == 3",
         THREADS,
+        INTERRUPTED,
     ],
-    ids=["star", "dir", "version", "library", "subpackage", "pickle", "threads"],
+    ids=["star", "dir", "version", "library", "subpackage", "pickle", "threads", "ctrl-c"],
 )
 def test_any_use_may_come_first(first):
     printed_by(f"{first}\n{NAMES_ARE_BOUND}")

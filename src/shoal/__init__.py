@@ -21,10 +21,20 @@ if _typing.TYPE_CHECKING:
     from shoal.namespace import __all__ as __all__
 
 
+def _namespace() -> _Module:
+    try:
+        return _import("shoal.namespace")
+    except BaseException:  # such as Ctrl-C; the next use starts again
+        if "shoal.array" not in _sys.modules:  # its modules import each other, so keep none
+            for name in [name for name in list(_sys.modules) if name.startswith("shoal.array.")]:
+                del _sys.modules[name]
+        raise
+
+
 def _exports() -> list[str]:
     """Binds the public names, apart from the few that are imported one by one."""
     if "__all__" not in globals():
-        found = vars(_import("shoal.namespace"))
+        found = vars(_namespace())
         if "__all__" not in found:  # it is the one that is asking, for a subpackage
             return []
         globals().update({name: found[name] for name in found["__all__"] if name in found})

@@ -39,7 +39,7 @@ def read_picture(path: Path) -> Picture:
 
 def _unsigned(values: NDArray[Any]) -> NDArray[Any]:
     if values.dtype == bool:
-        return values * np.uint8(255)
+        return np.where(values, np.uint8(255), np.uint8(0))
     if values.dtype in (np.uint8, np.uint16):
         return values
     fits = values.dtype.kind in "iu" and values.min() >= 0 and values.max() <= _WHITE_16

@@ -159,7 +159,7 @@ def _converted(image: Any) -> NDArray[Any]:
             return grey.astype(f"{kind}{image.tag_v2[_BITS][0] // 8}")
         return grey
     if image.mode == "1" and not image.has_transparency_data:
-        return np.asarray(image.convert("L"))[..., None] != 0  # Pillow's own True is the byte 255
+        return np.asarray(image.convert("L"), bool)[..., None]  # Pillow's own True is the byte 255
     mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
     return np.atleast_3d(np.asarray(image.convert(mode + "A" * image.has_transparency_data)))
 
@@ -183,7 +183,8 @@ def _deep_colour(image: Any, data: bytes) -> NDArray[Any] | None:
     with _opened(data) as again:
         again.seek(image.tell())
         low = _unpacked_as(packing[:-1] + "BL"[is_big], again)
-    return np.asarray(image).astype(np.uint16) << 8 | low
+    pixels: NDArray[Any] = np.asarray(image).astype(np.uint16) << 8 | low
+    return pixels
 
 
 def _packing_of(arguments: Any) -> str:
