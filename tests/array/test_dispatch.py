@@ -7,6 +7,7 @@ import pytest
 import scipy.special
 
 import shoal as sh
+from shoal.array import dispatch
 
 
 @pytest.mark.parametrize(
@@ -96,3 +97,52 @@ def test_numpys_statistics_reach_shoals_only_in_a_trace():
     x = sh.asarray([4.0, 1.0, 2.0])
     assert type(np.median(x)) is np.float64 and type(np.convolve(x, x)) is np.ndarray
     assert sh.jit(lambda x: np.median(x))(x) == 2
+
+
+# `np.f(x)` gives a Shoal array for these, and programs may rely on that.
+ANSWERED_BY_SHOAL = """
+absolute add all allclose amax amin angle any append arccos arccosh arcsin arcsinh arctan arctan2
+arctanh argmax argmin argsort argwhere around array_equal array_split astype atleast_1d atleast_2d
+atleast_3d average bitwise_and bitwise_or bitwise_xor broadcast_to can_cast cbrt ceil clip
+column_stack concatenate conjugate copy copysign cos cosh count_nonzero cross cumprod cumsum
+cumulative_prod cumulative_sum deg2rad degrees diag diagonal diff divide divmod dot dstack einsum
+empty_like equal exp exp2 expand_dims expm1 fabs fft.fft fft.fft2 fft.fftn fft.fftshift fft.hfft
+fft.ifft fft.ifft2 fft.ifftn fft.ifftshift fft.ihfft fft.irfft fft.irfft2 fft.irfftn fft.rfft
+fft.rfft2 fft.rfftn flatnonzero flip fliplr flipud float_power floor floor_divide fmax fmin fmod
+full_like gradient greater greater_equal hsplit hstack hypot imag inner interp invert isclose
+isfinite isin isinf isnan kron left_shift less less_equal linalg.cholesky linalg.cond linalg.cross
+linalg.det linalg.diagonal linalg.eigh linalg.eigvalsh linalg.inv linalg.lstsq linalg.matmul
+linalg.matrix_norm linalg.matrix_power linalg.matrix_rank linalg.matrix_transpose linalg.multi_dot
+linalg.norm linalg.outer linalg.pinv linalg.qr linalg.slogdet linalg.solve linalg.svd linalg.svdvals
+linalg.tensordot linalg.trace linalg.vecdot linalg.vector_norm linspace log log10 log1p log2
+logaddexp logical_and logical_not logical_or logical_xor logspace matmul matrix_transpose max
+maximum mean meshgrid min minimum moveaxis multiply nan_to_num nanargmax nanargmin nanmax nanmean
+nanmin nanprod nanstd nansum nanvar ndim negative nextafter nonzero not_equal ones_like outer pad
+positive power prod ptp put_along_axis rad2deg radians ravel real reciprocal remainder repeat
+reshape result_type right_shift rint roll rot90 round searchsorted shape sign signbit sin sinc sinh
+size sliding_window_view sort split sqrt square squeeze stack std subtract sum swapaxes take
+take_along_axis tan tanh tensordot tile trace transpose tril triu trunc unique unique_all
+unique_counts unique_inverse unique_values unstack var vdot vecdot vsplit vstack where zeros_like
+"""
+NUMPY_MODULES = [(np, ""), (np.lib.stride_tricks, ""), (np.linalg, "linalg."), (np.fft, "fft.")]
+
+
+def _is_answered_by_shoal(function):
+    if isinstance(function, np.ufunc):
+        return dispatch._own_ufunc(function, "__call__")
+    is_dispatched = type(function) is type(np.mean)
+    own = is_dispatched and dispatch._own_function(function)
+    return own and function.__name__ not in dispatch._LEFT_UNLESS_TRACED
+
+
+def test_a_new_namesake_does_not_change_the_type_that_numpy_returns():
+    answered = {
+        prefix + function.__name__
+        for module, prefix in NUMPY_MODULES
+        for function in vars(module).values()
+        if _is_answered_by_shoal(function)
+    }
+    new = answered - set(ANSWERED_BY_SHOAL.split())
+    assert not new, f"np.f(x) has given NumPy's types for {new}; add to _LEFT_UNLESS_TRACED"
+    assert {"mean", "sin", "linalg.solve", "fft.fft", "sliding_window_view"} <= answered
+    assert all(hasattr(sh, name) and hasattr(np, name) for name in dispatch._LEFT_UNLESS_TRACED)

@@ -106,3 +106,39 @@ def test_other_threads_and_later_code_stay_lazy(reference):
             pool.submit(sh.log, x).result()
         sh.log(x)
     assert profile.launches == 0
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "sh.interp([1.0, 0.5], [0, 1, 1], [0, 1, 2])",
+        "sh.isclose(1e308 + step, -1e308)",
+        "sh.median([1.7e308])",
+        "sh.histogram(step * 1e308, 2, (0, 1e-3))",
+        "sh.special.logsumexp([1.0, 2.0], b=[5, -1])",
+        "[f(-black) for f in (V.rgb2hsv, V.rgb2xyz, V.rgb2lab)], V.rgb2xyz(black - 0.1)",
+        "V.xyz2rgb(black + [1, 0, 0]), V.lab2rgb(black + [1, 90, -90])",
+        "V.canny(step), V.threshold_otsu(step), V.match_template(step, np.ones((2, 2)))",
+        "V.denoise_bilateral(step * 0)",
+    ],
+)
+def test_what_a_function_makes_and_discards_does_not_count(source):
+    scope = {"step": np.repeat([[1.0, 1, 1, 0, 0, 0]], 6, 0), "black": np.zeros((1, 3))}
+    with sh.target("reference"), sh.check_finite():
+        eval(source, scope | {"sh": sh, "np": np, "V": sh.vision})
+
+
+def test_such_a_function_still_answers_for_its_result():
+    def steep(x):
+        return sh.interp(x, [0, 1e-300], [-1e308, 1e308])
+
+    with sh.target("reference"):
+        x = sh.parameter((1,))
+        with sh.check_finite():
+            program = sh.compile([x], steep(x))
+            assert sh.isnan(steep([np.nan])).all()
+            with pytest.raises(FloatingPointError, match=r"return sh\.interp"):
+                steep([5e-301])
+        assert program(np.zeros(1)) == -1e308
+        with pytest.raises(FloatingPointError, match=r"return sh\.interp"):
+            np.asarray(program(np.array([5e-301])))

@@ -179,7 +179,41 @@ def test_small_terms_survive_and_rows_fuse():
     assert len(sh.explain(sh.special.softmax(sh.special.erf(x), axis=1)).kernels) == 1
 
 
-@pytest.mark.parametrize("source", ["erf([1j])", "softmax([1j])", "factorial(3, exact=True)"])
+@pytest.mark.parametrize("source", ["gammaln([1j])", "softmax([1j])", "factorial(3, exact=True)"])
 def test_unsupported(source):
     with pytest.raises(sh.UnsupportedError, match=source.split("(")[0]):
         eval(source, dict(vars(sh.special)))
+
+
+OF_COMPLEX = {
+    "erf": mp.erf,
+    "erfc": mp.erfc,
+    "ndtr": lambda z: mp.erfc(-z / mp.sqrt(2)) / 2,
+    "gamma": mp.gamma,
+}
+
+
+@pytest.mark.parametrize("name", OF_COMPLEX)
+def test_scipy_can_hand_over_complex_arrays(name):
+    rng = np.random.default_rng(0)
+    z = (rng.normal(size=(5, 12, 2)) @ [1, 1j] * [[1e-8], [0.4], [1], [3], [7]]).ravel()
+    edges = np.array([0, 2.5, -3, 200, 2j, -3 + 1e-9j, 171.5 + 1j, -1 + 200j, np.nan, 1e200 + 1j])
+    function = getattr(scipy.special, name)
+    with sh.target("cpu" if name == "erf" else "reference"):
+        found = function(sh.asarray(np.concatenate([z, edges])))
+    assert isinstance(found, sh.Array)
+    found, at_edges = np.split(np.asarray(found), [z.size])
+    with mp.workdps(30):
+        exact = np.array([complex(OF_COMPLEX[name](mp.mpc(each))) for each in z])
+    assert (abs(found - exact) <= 1e-15 * (10 + abs(z) ** 2) * abs(exact)).all()
+    wanted = function(edges)
+    is_finite = np.isfinite(wanted)
+    np.testing.assert_array_equal(np.isfinite(at_edges), is_finite)
+    np.testing.assert_allclose(at_edges[is_finite], wanted[is_finite], 1e-12)
+
+
+def test_complex64_stays_so_and_passes_check_finite():
+    z = np.complex64([1 + 2j, -0.5j, 3])
+    with sh.target("reference"), sh.check_finite():
+        found = sh.special.gamma(z)
+    np.testing.assert_allclose(np.asarray(found), scipy.special.gamma(z), 2e-7, strict=True)

@@ -5,11 +5,13 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from shoal.array import operands, recording, reductions
+from shoal.array.guards import checked_as_one
 from shoal.array.handle import Array, node_of, wrap
 from shoal.graph.dtypes import FLOAT64
 from shoal.graph.elementwise import cast
 
 
+@checked_as_one
 def isclose(
     a: ArrayLike,
     b: ArrayLike,

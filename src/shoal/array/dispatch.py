@@ -12,8 +12,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from shoal.array import accumulation, interop, operands, outputs, reading
-from shoal.array.handle import Array, assign, node_of
+from shoal.array import accumulation, guards, interop, operands, outputs, reading
+from shoal.array.handle import Array, assign
 from shoal.errors import UnsupportedError
 
 Function: TypeAlias = Callable[..., Any]
@@ -103,7 +103,7 @@ def call_function(
         return function._implementation(*args, **options)
     own = _own_function(function) if all(map(_is_plain, types)) else None
     given = (*args, *options.values())
-    if name in _LEFT_UNLESS_TRACED and not _is_any_traced(given):
+    if name in _LEFT_UNLESS_TRACED and not guards.is_traced(given):
         own = None
     arguments = own and _translated(function, args, options)
     if own and arguments and _accepts(own, arguments):
@@ -112,13 +112,9 @@ def call_function(
                 return own(*arguments[0], **arguments[1])
             except (TypeError, ValueError, UnsupportedError):
                 # Perhaps a mode or a dtype that only NumPy has. If it is misuse, NumPy raises too.
-                if _is_any_traced(given):
+                if guards.is_traced(given):
                     raise
     return _in_numpy(function, args, options, writes_first=name in _WRITE_TO_FIRST)
-
-
-def _is_any_traced(values: tuple[Any, ...]) -> bool:
-    return any(node_of(x).is_traced for x in operands.arrays_within(values))
 
 
 def _is_plain(kind: Any) -> bool:

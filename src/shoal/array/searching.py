@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from shoal.array import keys, operands
 from shoal.array.elementwise import where
+from shoal.array.guards import checked_as_one
 from shoal.array.handle import Array, node_of, wrap
 from shoal.array.sorting import argsort
 from shoal.graph import indexed, layout
@@ -73,6 +74,7 @@ def _in_order(x: Array, sorter: Any) -> Node:
     return indexed.gather(node_of(x), [positions], x.shape)
 
 
+@checked_as_one
 def interp(
     x: ArrayLike,
     xp: ArrayLike,

@@ -13,9 +13,13 @@ from shoal.errors import UnsupportedError
 def _record(name: str, x: Any, out: Output = None) -> Array:
     with operands.shared_target(name, (x, out)):
         x = operands.as_array(name, x)
-    if x.dtype.kind == "c":
+    if x.dtype.kind != "c":
+        return outputs.deliver_elements(name, recording.unary(name, x), out)
+    from shoal.array import complex_special
+
+    if name not in complex_special.FUNCTIONS:
         raise UnsupportedError(f"{name}: {x.dtype} is not supported on any target; pass x.real")
-    return outputs.deliver_elements(name, recording.unary(name, x), out)
+    return outputs.deliver_elements(name, complex_special.record(name, x), out)
 
 
 def erf(x: ArrayLike, /, out: Output = None) -> Array:

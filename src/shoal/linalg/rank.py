@@ -8,10 +8,10 @@ from shoal.array.creation import asarray, zeros
 from shoal.array.data_types import finfo, result_type
 from shoal.array.elementwise import where
 from shoal.array.evaluation import evaluate
-from shoal.array.handle import Array, node_of, wrap
+from shoal.array.guards import failing_late
+from shoal.array.handle import Array, node_of
 from shoal.array.products import shared_batch
 from shoal.graph.dtypes import INT32
-from shoal.graph.guards import guarded
 from shoal.linalg.factorisations import eigh, eigvalsh, svd, svdvals
 from shoal.linalg.matrices import adjoint, as_floats, as_matrices
 from shoal.linalg.norms import sum_of_squares
@@ -107,7 +107,7 @@ def lstsq(
                 "lstsq: the matrix lacks full rank, so it has no residuals, and a traced shape "
                 "cannot say so; compute them from `a @ x - b`"
             )
-            residuals = wrap(guarded(node_of(misfit), node_of(is_deficient), error), a._target)
+            residuals = failing_late(is_deficient, error, misfit)
         else:
             evaluate(x, misfit, rank, s, is_deficient)
             residuals = residuals if is_deficient else misfit

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 import shoal as sh
 from shoal.array import operands, outputs
 from shoal.array.arguments import Axes, distinct_axes, integer, is_sequence
-from shoal.array.handle import Array, node_of
+from shoal.array.guards import is_traced
+from shoal.array.handle import Array
 from shoal.graph.dtypes import DType
 
 Output: TypeAlias = Array | NDArray[Any] | DTypeLike | None
@@ -159,7 +160,7 @@ def real_array(name: str, input: ArrayLike) -> Array:
 
 def table(name: str, values: ArrayLike) -> Table:
     """Weights or a footprint. Unless traced, they come to the host, so they can shape the code."""
-    if any(node_of(each).is_traced for each in operands.arrays_within(values)):
+    if is_traced(values):
         return operands.as_array(name, values)
     return operands.to_host(name, values, None)
 

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 import shoal as sh
 from shoal.array import operands
 from shoal.array.arguments import checked_shape, distinct_axes
-from shoal.array.handle import Array, node_of
+from shoal.array.guards import is_traced
+from shoal.array.handle import Array
 from shoal.ndimage.filtering import Output, delivered, pad_mode, per_axis, result_dtype
 from shoal.ndimage.resampling import Sampler
 from shoal.ndimage.splines import checked_order
@@ -194,7 +195,7 @@ def rotate(
 
 def numbers(name: str, what: str, value: Any) -> Any:
     """A small argument as float64: on the host, unless it is traced."""
-    if any(node_of(part).is_traced for part in operands.arrays_within(value)):
+    if is_traced(value):
         x = operands.as_array(name, value)
         return x.astype(x.device.default_dtype())
     host = np.asarray(value)

@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 
 import shoal as sh
 from shoal.array import operands, outputs
-from shoal.array.handle import Array, node_of, wrap
-from shoal.graph.guards import guarded
+from shoal.array.guards import failing_late
+from shoal.array.handle import Array, node_of
 from shoal.ndimage.resampling import gather
 
 _WORD = 32  # elements, each a bit
@@ -182,7 +182,7 @@ def _narrowed(labels: Array, count: int | Array, dtype: np.dtype[Any]) -> Array:
     error = RuntimeError(f"label: {dtype} cannot hold over {most} labels; use a wider output")
     if isinstance(count, Array):
         overflows = count > min(most, labels.size)
-        labels = wrap(guarded(node_of(labels), node_of(overflows), error), labels.device)
+        labels = failing_late(overflows, error, labels)
     elif count > most:
         raise error
     return labels.astype(dtype)

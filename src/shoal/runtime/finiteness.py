@@ -14,7 +14,7 @@ from shoal.runtime.evaluation import evaluate, read
 from shoal.runtime.growth import inspecting, inspector
 from shoal.targets.interface import Target
 
-_MESSAGE = "check_finite: this operation made a NaN or an infinity from finite operands"
+MADE_NON_FINITE = "check_finite: this operation made a NaN or an infinity from finite operands"
 
 
 @contextmanager
@@ -47,7 +47,7 @@ def checked_results(results: list[Node], target: Target) -> list[Node]:
     """Those of a custom operation, which must all be checked before it forgets its operands."""
     if inspector.get() is None:
         return results
-    error = FloatingPointError(_MESSAGE)
+    error = FloatingPointError(MADE_NON_FINITE)
     results = [
         guarded(x, made_non_finite(x, [x], None), error) if x.dtype.kind in "fc" and x.size else x
         for x in results
@@ -70,7 +70,7 @@ def _inspect(node: Node, target: Target, mask: Node | None = None) -> None:
     has_failed = made_non_finite(node, steps, mask)
     evaluate([node, has_failed], target)
     if read(has_failed, target):
-        raise located(FloatingPointError(_MESSAGE), site)
+        raise located(FloatingPointError(MADE_NON_FINITE), site)
 
 
 def _own_nodes(result: Node) -> list[Node]:
@@ -89,6 +89,6 @@ def _guard(node: Node, steps: list[Node], mask: Node | None) -> None:
     value = Node(node.kind, node.attr, node.args, node.shape, node.dtype)
     value.site = node.site
     has_failed = made_non_finite(value, [value if step is node else step for step in steps], mask)
-    safe = guarded(value, has_failed, FloatingPointError(_MESSAGE))
+    safe = guarded(value, has_failed, FloatingPointError(MADE_NON_FINITE))
     node.kind, node.attr, node.args, node.depth = safe.kind, safe.attr, safe.args, safe.depth
     node.site = current_site()  # a new object, so that `_own_nodes` stops here

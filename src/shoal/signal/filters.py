@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 import shoal as sh
 from shoal.array import operands
 from shoal.array.arguments import one_axis
-from shoal.array.handle import Array, node_of, wrap
-from shoal.graph.guards import guarded
+from shoal.array.guards import failing_late
+from shoal.array.handle import Array
 from shoal.signal import correlation, recursion
 from shoal.signal.correlation import Weights
 from shoal.signal.inputs import as_weights
@@ -104,7 +104,7 @@ def _arguments(
 def _unless(is_wrong: Any, error: Exception, table: Weights) -> Weights:
     """The table, or the error: at once for host data, and otherwise when the table is computed."""
     if isinstance(table, Array):
-        return wrap(guarded(node_of(table), node_of(is_wrong), error), table.device)
+        return failing_late(is_wrong, error, table)
     if is_wrong:
         raise error
     return table

@@ -7,8 +7,8 @@ from numpy.typing import DTypeLike
 
 import shoal as sh
 from shoal.array import arguments, operands
+from shoal.array.guards import is_traced
 from shoal.sparse.formats import coo_array, coo_matrix, csr_array, csr_matrix
-from shoal.sparse.patterns import is_traced
 from shoal.sparse.sources import checked_extents
 
 

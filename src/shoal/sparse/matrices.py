@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike, DTypeLike
 import shoal as sh
 from shoal.array import arguments, operands
 from shoal.array.arguments import Device
+from shoal.array.guards import is_traced
 from shoal.array.handle import Array
 from shoal.graph.dtypes import DType
-from shoal.sparse.patterns import Memo, Pattern, canonical, is_traced
+from shoal.sparse.patterns import Memo, Pattern, canonical
 from shoal.sparse.products import product
 from shoal.sparse.sources import checked_extents, entries_of
 from shoal.targets.interface import Target

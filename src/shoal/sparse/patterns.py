@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import shoal as sh
+from shoal.array.guards import is_traced
 from shoal.array.handle import Array, node_of
 from shoal.graph.dtypes import INT32, INT64, DType
 from shoal.graph.node import Node
@@ -16,10 +17,6 @@ Arrays: TypeAlias = tuple[Array, ...]
 
 def index_dtype(shape: tuple[int, int], count: int) -> DType:
     return INT32 if max(*shape, count) < 2**31 - 1 else INT64
-
-
-def is_traced(*arrays: Array) -> bool:
-    return any(node_of(x).is_traced for x in arrays)
 
 
 class Memo:

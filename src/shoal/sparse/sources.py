@@ -4,9 +4,9 @@ from typing import Any, TypeAlias
 
 import shoal as sh
 from shoal.array import arguments, operands
-from shoal.array.handle import Array, node_of, wrap
-from shoal.graph.guards import guarded
-from shoal.sparse.patterns import Pattern, index_dtype, is_traced
+from shoal.array.guards import failing_late, is_traced
+from shoal.array.handle import Array
+from shoal.sparse.patterns import Pattern, index_dtype
 
 Extents: TypeAlias = tuple[int, int]
 
@@ -120,8 +120,7 @@ def _checked_starts(name: str, starts: Array, height: int, count: int) -> Array:
 def _unless(is_bad: Array, indices: Array, message: str) -> Array:
     """Traced indices raise when they are computed, and are all 0 until the run has ended."""
     if is_traced(indices):
-        node = guarded(node_of(indices), node_of(is_bad.any()), ValueError(message))
-        return wrap(node, indices.device)
+        return failing_late(is_bad.any(), ValueError(message), indices)
     if indices.size and is_bad.any():
         position = int(is_bad.argmax())
         raise ValueError(f"{message}, but element {position} is {int(indices[position])}")

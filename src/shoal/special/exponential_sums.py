@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 import shoal as sh
 from shoal.array import operands
 from shoal.array.arguments import Axes, distinct_axes
+from shoal.array.guards import checked_as_one
 from shoal.array.handle import Array
 
 
@@ -37,6 +38,7 @@ def log_softmax(x: ArrayLike, axis: Axes = None) -> Array:
     return gaps - sh.log1p(_excess(gaps, axes))
 
 
+@checked_as_one
 def logsumexp(
     a: ArrayLike,
     axis: Axes = None,

@@ -10,13 +10,14 @@ from shoal.array.arguments import integer, is_sequence
 from shoal.array.creation import zeros
 from shoal.array.elementwise import clip, where
 from shoal.array.evaluation import evaluate
+from shoal.array.guards import checked_as_one, is_traced, unless
 from shoal.array.handle import Array, node_of, wrap
 from shoal.array.hints import materialize
 from shoal.array.searching import searchsorted
 from shoal.graph import indexed, layout
 from shoal.graph.dtypes import COMPLEX128, FLOAT64, INT32, INT64
 from shoal.graph.elementwise import cast
-from shoal.statistics.checks import is_traced, real_array, unless
+from shoal.statistics.checks import real_array
 from shoal.statistics.edges import Bins, Range, bin_edges, samples
 
 
@@ -61,6 +62,7 @@ def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int =
     return _tally(x, max(length, greatest + 1), given)
 
 
+@checked_as_one
 def histogram(
     a: ArrayLike,
     bins: Bins = 10,

@@ -7,13 +7,14 @@ from numpy.typing import ArrayLike, DTypeLike
 from shoal.array import operands
 from shoal.array.creation import asarray
 from shoal.array.diagonals import diagonal
+from shoal.array.guards import unless
 from shoal.array.handle import Array, node_of, wrap
 from shoal.array.joining import concat
 from shoal.array.ufuncs import maximum, rint, sqrt
 from shoal.graph.dtypes import FLOAT64
 from shoal.graph.elementwise import apply
 from shoal.graph.ops import common_type
-from shoal.statistics.checks import real_array, unless
+from shoal.statistics.checks import real_array
 
 
 def cov(

@@ -12,11 +12,12 @@ from shoal.array.creation import asarray
 from shoal.array.elementwise import where
 from shoal.array.evaluation import evaluate
 from shoal.array.grids import arange
+from shoal.array.guards import is_traced, unless
 from shoal.array.handle import Array, node_of
 from shoal.array.ufuncs import isfinite
 from shoal.errors import UnsupportedError
 from shoal.graph.dtypes import FLOAT64, UINT8, DType
-from shoal.statistics.checks import is_traced, real_array, unless
+from shoal.statistics.checks import real_array
 from shoal.statistics.quantiles import quantile
 
 Bins: TypeAlias = ArrayLike | str

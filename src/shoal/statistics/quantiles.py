@@ -11,6 +11,7 @@ from shoal.array.arguments import Axes, distinct_axes
 from shoal.array.calls import to_last
 from shoal.array.creation import asarray, full
 from shoal.array.elementwise import where
+from shoal.array.guards import checked_as_one, is_traced, unless
 from shoal.array.handle import Array, node_of, wrap
 from shoal.array.moments import aligned_weights
 from shoal.array.outputs import Output
@@ -21,11 +22,12 @@ from shoal.array.sorting import argsort, sort
 from shoal.array.taking import take_along_axis
 from shoal.graph.dtypes import FLOAT64
 from shoal.graph.node import Node, Shape
-from shoal.statistics.checks import is_traced, real_array, unless
+from shoal.statistics.checks import real_array
 from shoal.statistics.interpolation import METHODS, interpolate, neighbours
 from shoal.statistics.ranks import ordered_at
 
 
+@checked_as_one
 def median(
     a: ArrayLike,
     axis: Axes = None,
@@ -44,6 +46,7 @@ def median(
     return _median("median", a, axis, out, keepdims)
 
 
+@checked_as_one
 def nanmedian(
     a: ArrayLike,
     axis: Axes = None,

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 import shoal as sh
 from shoal.array import operands
 from shoal.array.arguments import one_axis
+from shoal.array.guards import checked_as_one
 from shoal.array.handle import Array
 from shoal.errors import UnsupportedError
 from shoal.vision.ranges import img_as_float, real_image
@@ -83,6 +84,7 @@ def rgba2rgb(
     return sh.stack([sh.clip(plane, 0, 1) for plane in blended], axis=channel_axis)
 
 
+@checked_as_one
 def rgb2hsv(rgb: ArrayLike, *, channel_axis: int = -1) -> Array:
     """Hue, saturation and value, each from 0 to 1.
 
@@ -115,6 +117,7 @@ def hsv2rgb(hsv: ArrayLike, *, channel_axis: int = -1) -> Array:
     return sh.stack(planes, axis=channel_axis)
 
 
+@checked_as_one
 def rgb2xyz(rgb: ArrayLike, *, channel_axis: int = -1) -> Array:
     """From sRGB to CIE XYZ.
 
@@ -125,6 +128,7 @@ def rgb2xyz(rgb: ArrayLike, *, channel_axis: int = -1) -> Array:
     return sh.stack(_xyz_of_rgb(_planes("rgb2xyz", rgb, channel_axis)), axis=channel_axis)
 
 
+@checked_as_one
 def xyz2rgb(xyz: ArrayLike, *, channel_axis: int = -1) -> Array:
     """From CIE XYZ to sRGB, clipped to the range from 0 to 1.
 
@@ -135,6 +139,7 @@ def xyz2rgb(xyz: ArrayLike, *, channel_axis: int = -1) -> Array:
     return sh.stack(_rgb_of_xyz(_planes("xyz2rgb", xyz, channel_axis)), axis=channel_axis)
 
 
+@checked_as_one
 def rgb2lab(
     rgb: ArrayLike, illuminant: str = "D65", observer: str = "2", *, channel_axis: int = -1
 ) -> Array:
@@ -151,6 +156,7 @@ def rgb2lab(
     return sh.stack([116 * y - 16, 500 * (x - y), 200 * (y - z)], axis=channel_axis)
 
 
+@checked_as_one
 def lab2rgb(
     lab: ArrayLike, illuminant: str = "D65", observer: str = "2", *, channel_axis: int = -1
 ) -> Array:

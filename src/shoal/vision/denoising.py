@@ -7,11 +7,13 @@ from numpy.typing import ArrayLike, NDArray
 
 import shoal as sh
 from shoal.array.boundaries import MODES
+from shoal.array.guards import checked_as_one
 from shoal.array.handle import Array
 from shoal.vision.inputs import at_least, picture, spatial_axes
 from shoal.vision.ranges import img_as_float
 
 
+@checked_as_one
 def denoise_bilateral(
     image: ArrayLike,
     win_size: int | None = None,

@@ -15,6 +15,7 @@ import shoal as sh
 from shoal import ndimage
 from shoal.array import operands
 from shoal.array.arguments import distinct_axes
+from shoal.array.guards import checked_as_one
 from shoal.array.handle import Array
 from shoal.vision.borders import away_from_border, surrounded
 from shoal.vision.inputs import mask_for, picture, real_array
@@ -52,6 +53,7 @@ def sobel(
     return result if mask is None else result * surrounded(mask_for("sobel", x, mask))
 
 
+@checked_as_one
 def canny(
     image: ArrayLike,
     sigma: float = 1.0,

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 import shoal as sh
 from shoal.array import operands
+from shoal.array.guards import checked_as_one
 from shoal.array.handle import Array
 from shoal.vision.inputs import at_least, mask_for, picture
 
@@ -41,6 +42,7 @@ def equalize_hist(image: ArrayLike, nbins: int = 256, mask: ArrayLike | None = N
     return shares[below] + slopes[below] * (within - centres[below])
 
 
+@checked_as_one
 def threshold_otsu(
     image: ArrayLike | None = None,
     nbins: int = 256,

@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike, DTypeLike
 
 import shoal as sh
 from shoal.array import operands
-from shoal.array.handle import Array, node_of, wrap
-from shoal.graph.guards import guarded
+from shoal.array.guards import failing_late
+from shoal.array.handle import Array, node_of
 
 
 def img_as_float(image: ArrayLike, force_copy: bool = False) -> Array:
@@ -81,7 +81,7 @@ def _floats_as_ubyte(name: str, image: Array) -> Array:
         "scale it, or write sh.clip(image, 0, 1)"
     )
     if node_of(image).is_traced:
-        return wrap(guarded(node_of(levels), node_of(is_outside), error), image.device)
+        return failing_late(is_outside, error, levels)
     sh.evaluate(levels, is_outside)
     if is_outside:
         raise error

@@ -9,6 +9,7 @@ import shoal as sh
 from shoal import signal
 from shoal.array import operands
 from shoal.array.boundaries import MODES
+from shoal.array.guards import checked_as_one
 from shoal.array.handle import Array
 from shoal.errors import UnsupportedError
 from shoal.vision.inputs import picture
@@ -20,6 +21,7 @@ _FLAT = 1e-12
 _FLAT_IN_FLOAT32 = 1e-5  # for direct sums; an FFT's error would be too large
 
 
+@checked_as_one
 def match_template(
     image: ArrayLike,
     template: ArrayLike,
