@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shoal.array import computed_shifts, operands
+from shoal.array import operands
 from shoal.array.arguments import (
     Axes,
     ShapeLike,
@@ -20,7 +20,7 @@ from shoal.array.arguments import (
     one_axis,
 )
 from shoal.array.handle import Array, node_of, wrap
-from shoal.graph import layout
+from shoal.graph import computed_shifts, layout
 from shoal.graph.constants import constant
 from shoal.graph.dtypes import INT64
 from shoal.graph.layout import ALONG

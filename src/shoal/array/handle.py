@@ -18,7 +18,7 @@ from shoal.graph.elementwise import Operand
 from shoal.graph.node import MAP, Node, Shape
 from shoal.graph.ops import OPS
 from shoal.graph.site import current_site
-from shoal.runtime.growth import relieve, watch
+from shoal.runtime.growth import note_summary, relieve, watch
 from shoal.targets.interface import Target
 
 _Operator: TypeAlias = "Callable[[Array, ArrayLike], Array]"
@@ -329,6 +329,9 @@ def _adopt(node: Node, target: Target) -> Node:
                 if arg.site is None:
                     arg.site = site
                     fresh.append(arg)
+        for parent in fresh:
+            if (args := parent.args) and parent.shape != args[0].shape:
+                note_summary(parent, args[0], target)
     if node.depth > watch.depth:
         relieve(node, target)
     return node

@@ -135,7 +135,12 @@ class Buffer(ABC):
 class Node:
     """What a node means never changes. Once computed, it keeps `buffer` and lets go of `args`."""
 
-    __slots__ = ("args", "attr", "buffer", "depth", "dtype", "kind", "shape", "site", "was_needed")
+    __slots__ = (
+        "__weakref__", "args", "attr", "buffer", "depth", "dtype", "history", "kind", "shape",
+        "site", "was_needed",
+    )  # fmt: skip
+    # Hashes of the latest large graphs that led to a stored node. Unset on most, to save time.
+    history: tuple[int, ...]
 
     def __init__(
         self, kind: str, attr: Any, args: tuple[Node, ...], shape: Shape, dtype: DType

@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 
 from shoal.graph.capture import Capture, capture
 from shoal.graph.node import PARAMETER, RESULT, Buffer, Node, stored
-from shoal.runtime import retention
+from shoal.runtime import piecewise, retention
 from shoal.runtime.blame import blamed, sites_of
-from shoal.runtime.plans import plans
 from shoal.runtime.windows import is_small_part, window_of
 from shoal.targets import events
 from shoal.targets.failures import LateError
@@ -166,7 +165,7 @@ def _run(
     if before_kernel := checkpoint.get():
         before_kernel()
     try:
-        executable = plans.executable(target, captured.graph(outputs, donated))
+        executable = piecewise.executable(captured, outputs, donated, target)
         inputs = [buffer_on(leaf, target) for leaf in captured.inputs]
         if before_kernel and not donated:  # stopping would leave an input half updated
             return executable.run(inputs, bytes(captured.scalars), before_kernel)

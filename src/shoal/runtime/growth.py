@@ -7,14 +7,16 @@ is `inspecting`, that depth is negative, so the same test shows it every operati
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from shoal.errors import ShoalError
 from shoal.graph.capture import Capture, capture
 from shoal.graph.node import Node
 from shoal.graph.site import Site
+from shoal.runtime import summaries
 from shoal.runtime.evaluation import evaluate
 from shoal.runtime.retention import held_nodes, is_worth_storing
 from shoal.targets.interface import Target
@@ -70,6 +72,20 @@ def note_new_buffer(nbytes: int) -> None:
         watch.adjust(_FIRST_WEIGHED_DEPTH)
 
 
+def note_summary(node: Node, source: Node, target: Target) -> None:
+    """`node` has another shape than `source`, its first operand."""
+    if summaries.note(node, source, target):
+        with target.lock:
+            due = summaries.pinning(target)
+        _evaluate_unasked(due, target)
+
+
+def _evaluate_unasked(nodes: list[Node], target: Target) -> None:
+    """An error waits until the program reads the array, since it may have caught it already."""
+    with suppress(IndexError, ValueError, ShoalError):
+        evaluate(nodes, target)
+
+
 def relieve(node: Node, target: Target) -> None:
     if inspect := inspector.get():
         inspect(node, target)
@@ -80,24 +96,31 @@ def relieve(node: Node, target: Target) -> None:
         return
     watch.adjust(min(MAX_DEPTH, 2 * node.depth))
     with target.lock:
-        frontier = _frontier_to_store(node, capture([node]))
+        frontier, readers = _frontier_to_store(node, target)
+    if readers:
+        _evaluate_unasked(frontier + readers, target)
     evaluate(frontier, target)
     _refresh_depths(capture([node]))
 
 
-def _frontier_to_store(node: Node, captured: Capture) -> list[Node]:
+def _frontier_to_store(node: Node, target: Target) -> tuple[list[Node], list[Node]]:
+    """What cuts the graph, and the summaries of its steps, which would keep them alive."""
+    captured = capture([node])
     _refresh_depths(captured)  # they overstate, if part of the graph has been evaluated since
-    held = held_nodes(captured)
     if node.depth > MAX_DEPTH:
         if len(_cut_sites) >= _MAX_CUT_SITES:
             _cut_sites.clear()
         _cut_sites.add(node.site)
-    elif _pinned_bytes(captured, held) <= MAX_PINNED_BYTES:
-        return []
+    elif _pinned_bytes(captured, held_nodes(captured)) <= MAX_PINNED_BYTES:
+        return [], []
+    if readers := summaries.reading(captured.positions, target):
+        del captured  # or it would count as holding its nodes
+        captured = capture([node, *readers])
+    held = held_nodes(captured).difference(readers)
     # The program's variables, and not the half-finished statement that happened to be too deep.
     live = [n for n in captured.positions if n in held and 2 * n.depth >= node.depth]
     variables = [n for n in live if n is not node and is_worth_storing(n, captured)]
-    return variables or [node]
+    return variables or [node], readers
 
 
 def _pinned_bytes(captured: Capture, held: set[Node]) -> int:

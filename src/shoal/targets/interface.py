@@ -135,6 +135,7 @@ class Target(ABC):
     interprets_kernels = False  # explicit kernels run as ordinary Python, on host memory
     specialises = False  # whether a compiled program runs through `specialise`
     overwrites_inputs = True  # whether a run may use the graph's `donated`
+    has_cheap_runs = False  # whether running a small plan takes far less time than making one
     shares_buffers = False  # whether a run's output may be an input; `to_native` then copies
     runs_custom_ops = True  # whether Python may run between two of its graphs
     is_remote = False  # whether its memory is apart from the host's

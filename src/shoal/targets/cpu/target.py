@@ -41,6 +41,7 @@ class CpuTarget(HostTarget):
 
     name = "cpu"
     kinds = ("cpu",)
+    has_cheap_runs = True
 
     def __init__(self, threads: int | None = None, executor: "Executor | None" = None) -> None:
         super().__init__()

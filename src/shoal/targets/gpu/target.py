@@ -31,6 +31,7 @@ from shoal.targets.interface import Executable, ItemRunner, KernelOutline, Targe
 
 class GpuTarget(Target):
     is_remote = True
+    has_cheap_runs = True
 
     def __init__(self, name: str, device: Device, float64: str | None = None) -> None:
         super().__init__()
