@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import shoal as sh
-from shoal.runtime import growth
+from shoal.runtime import growth, summaries
 
 
 def relax(u):
@@ -99,3 +99,61 @@ def test_a_compiled_loop_fills_rows_without_copying_the_array():
         rows = sh.fori_loop(1, 300, fill, start)
     assert rows[:, 3].tolist() == list(range(300))
     assert p.peak_bytes < 1.1 * start.nbytes
+
+
+@pytest.mark.parametrize("is_evaluated", [False, True])
+def test_summaries_in_a_list_do_not_pin_every_step(is_evaluated, monkeypatch):
+    monkeypatch.setattr(summaries, "MAX_SUMMARISED_BYTES", 1 << 20)
+    monkeypatch.setattr(growth, "MAX_DEPTH", 16)
+    monkeypatch.setattr(growth.watch, "depth", 16)
+    monkeypatch.setattr(growth.watch, "limit", 16)
+    x, means, probes = sh.asarray(np.zeros(1 << 14)), [], []
+    with sh.profile() as p:
+        for _ in range(300):
+            x = sh.evaluate(x + 1) if is_evaluated else x + 1
+            means.append(x.mean())
+            probes.append(x[7])
+    assert p.peak_bytes < 40 * x.nbytes
+    assert [*map(float, means)] == [*map(float, probes)] == list(range(1, 301))
+
+
+def test_a_failed_summary_does_not_fail_the_loop(reference):
+    x = sh.asarray([1.0, 2.0, 3.0]) + 1
+    bad = x[sh.asarray([5] * 8) + 1].sum()
+    for _ in range(600):
+        x = x + 1
+    assert x.tolist() == [602, 603, 604]
+    with pytest.raises(IndexError, match="index 6"):
+        float(bad)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda v: v.reshape(-1)[2:][::-1].reshape(2, -1).T.T,
+        lambda v: v[:, :4].reshape(-1, 2, 2)[::-1].reshape(-1, 4),
+    ],
+)
+def test_a_view_of_a_view_of_a_view_stays_short(step, reference):
+    host = np.arange(120).reshape(20, 6)
+    base = sh.asarray(host)
+    view, expected = base, host
+    for n in range(40):
+        view, expected = step(view), step(expected)
+        view[0] += n
+        expected[0] += n
+        assert_array_equal(view, expected)
+    assert len(view._view.steps) < 12
+    assert_array_equal(base, host)
+
+
+def _deep(x):
+    for _ in range(5000):
+        x = x * 3 + 1
+    return x
+
+
+def test_a_traced_graph_may_be_10000_deep(reference):
+    start = np.arange(6).reshape(2, 3)
+    assert_array_equal(sh.jit(sh.vmap(_deep))(start), _deep(start))
+    assert sh.explain(_deep(sh.parameter((3,), sh.int64)), target="cpu").kernels

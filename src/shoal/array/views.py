@@ -5,6 +5,8 @@ A view holds no node of its base. It reads whichever is current, so the graph ha
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
@@ -100,6 +102,7 @@ class Pick:
 
 
 Step: TypeAlias = Reindex | Reshape | Part | Pick
+_MAX_STEPS = 8  # past this, a view looks for a shorter way to its elements
 
 
 class View:
@@ -162,6 +165,8 @@ class View:
         is_writable = is_writable and self.is_writable
         view = View(self.base, (*earlier, step), step.shape, dtype, is_writable)
         view.site = self.site
+        if len(view.steps) > _MAX_STEPS:
+            view.steps = _shortened(self.base.shape, view.steps)
         return view
 
     def aliases(self, other: View) -> bool:
@@ -181,18 +186,43 @@ class View:
 
         The offset leaves out what a `Pick` adds.
         """
-        before = self.base.shape
-        offset, strides = 0, c_strides(before)
-        for step in self.steps:
-            if isinstance(step, Reindex):
-                offset += sum([axis.offset * stride for axis, stride in zip(step.axes, strides)])
-                strides = reindexed_strides(strides, step.axes, len(step.shape))
-            elif isinstance(step, Reshape):
-                strides = _reshaped_strides(before, strides, step.shape) or ()
-            elif isinstance(step, Pick):
-                strides = tuple([s for axis, s in enumerate(strides) if axis not in step.given])
-            before = step.shape
+        *_, (_, offset, strides) = _positions(self.base.shape, self.steps)
         return offset, strides
+
+
+def _positions(before: Shape, steps: tuple[Step, ...]) -> Iterator[tuple[Shape, int, Shape]]:
+    """The shape, offset and strides after each step."""
+    offset, strides = 0, c_strides(before)
+    for step in steps:
+        if isinstance(step, Reindex):
+            offset += sum([axis.offset * stride for axis, stride in zip(step.axes, strides)])
+            strides = reindexed_strides(strides, step.axes, len(step.shape))
+        elif isinstance(step, Reshape):
+            strides = _reshaped_strides(before, strides, step.shape) or ()
+        elif isinstance(step, Pick):
+            strides = tuple([s for axis, s in enumerate(strides) if axis not in step.given])
+        before = step.shape
+        yield before, offset, strides
+
+
+def _shortened(base: Shape, steps: tuple[Step, ...]) -> tuple[Step, ...]:
+    """The same view, so that a loop that reshapes and slices its own view stays linear."""
+    if any(isinstance(step, Part | Pick) or 0 in step.shape for step in steps):
+        return steps
+    positions = list(_positions(base, steps))
+    if any(len(shape) != len(strides) for shape, _, strides in positions):
+        return steps
+    shape, start, strides = positions[-1]
+    order = [axis for axis, extent in enumerate(shape) if extent > 1 and strides[axis]]
+    order.sort(key=lambda axis: -abs(strides[axis]))
+    extents, spacing = tuple([shape[a] for a in order]), abs(strides[order[-1]]) if order else 1
+    if [abs(strides[axis]) for axis in order] != [spacing * n for n in c_strides(extents)]:
+        return steps[: positions.index(positions[-1]) + 1]
+    # Its elements are one evenly spaced run of the base's, transposed and flipped.
+    start += sum([(shape[axis] - 1) * min(0, strides[axis]) for axis in order])
+    run = Reindex((math.prod(extents),), (Axis(((0, spacing),), start),))
+    axes = [Axis(((a, -1),), shape[a] - 1) if strides[a] < 0 else layout.ALONG[a] for a in order]
+    return Reshape((math.prod(base),)), run, Reshape(extents), Reindex(shape, tuple(axes))
 
 
 def _reshaped_strides(before: Shape, strides: Shape, after: Shape) -> Shape | None:

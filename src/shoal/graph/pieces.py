@@ -87,9 +87,9 @@ def _moved_axes(axes: tuple[Axis, ...], source: Shape, shape: Shape) -> tuple[in
     """The axes on which a slice or a shift has a position. A broadcast or a pad has none."""
     if 0 in shape:
         return ()
-    if any([axis.mode for axis in axes]):
+    if any(axis.mode for axis in axes):
         is_shift = shape == source and len({axis.mode for axis in axes} - {None}) == 1
-        is_shift &= all([axis.terms == layout.ALONG[n].terms for n, axis in enumerate(axes)])
+        is_shift &= all(axis.terms == layout.ALONG[n].terms for n, axis in enumerate(axes))
         return tuple([n for n, axis in enumerate(axes) if axis.mode and is_shift])
     return tuple([n for n, own in enumerate(axes) if own.offset or (source[n] > 1 and not own[0])])
 

@@ -18,8 +18,8 @@ from shoal.targets.failures import LateError
 from shoal.targets.interface import Executable, Target
 
 _MIN_ENTRIES = 24  # there are few graphs smaller than this, and they compile quickly
-# A regular loop has up to four graphs: its first, its last, and its phases.
-MAX_PLANNED_GRAPHS = 5
+# A regular loop has no more: its first stretch, its last, and one or two between.
+_MAX_PLANNED_GRAPHS = 4
 _REMEMBERED_GRAPHS = 32
 _MANY_ARRAYS = 1024
 _MANY_ENTRIES = 16384
@@ -51,7 +51,7 @@ def _choose(captured: Capture, graph: Graph, outputs: Sequence[Node]) -> list[Pi
         node.history = recent
     if key in history:
         return None
-    if not (_is_wide(graph) or (len(history) >= MAX_PLANNED_GRAPHS and _is_loop(captured))):
+    if not (_is_wide(graph) or (len(history) >= _MAX_PLANNED_GRAPHS and _is_loop(captured))):
         return None
     pieces = pieces_of(graph, bytes(captured.scalars))
     results = set(graph.outputs)
