@@ -18,7 +18,9 @@ from shoal.targets.interface import Target
 MAX_NOTED = 4096
 MAX_SUMMARISED_BYTES = 32 << 20
 _MIN_WEIGHED = 8
+# A summary is this many times smaller than its operand, and small enough to store unasked.
 _SHRINKAGE = 4
+_MAX_ELEMENTS = 1 << 16
 
 
 @dataclass(slots=True)
@@ -36,7 +38,8 @@ _counted_sources: set[int] = set()  # by id
 
 def note(node: Node, source: Node, target: Target) -> bool:
     """Whether it is time to call `pinning`."""
-    if node.depth >= TRACED or prod(node.shape) * _SHRINKAGE > (size := prod(source.shape)):
+    own, size = prod(node.shape), prod(source.shape)
+    if own * _SHRINKAGE > size or own > _MAX_ELEMENTS or node.depth >= TRACED:
         return False
     _noted.append((weakref.ref(node), id(target)))
     if source.kind is not UPDATE and id(source) not in _counted_sources:

@@ -141,7 +141,7 @@ def _reach(operand: Operand) -> int:
     return fields * max(abs(operand.offset) + span, math.prod(operand.shape))
 
 
-@functools.cache
+@functools.lru_cache(maxsize=1024)
 def _function(
     define: Definition,
     constants: tuple[int, ...],
