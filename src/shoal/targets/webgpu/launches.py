@@ -30,6 +30,11 @@ class Launches:
         self._uniform: Any = None
         self._parts: list[dict[str, Any]] = []
         self._scalars: bytes | None = None
+        self._keys: set[tuple[int, ...]] = set()  # its own, among the bindings
+
+    def __del__(self) -> None:
+        for key in self._keys:  # or the bindings would keep its pipelines loaded
+            self._bindings.pop(key, None)
 
     @functools.cached_property
     def _launches(self) -> list[tuple[int, Step, tuple[int, int]]]:
@@ -49,8 +54,10 @@ class Launches:
                 spans = [memory[position] for position in step.buffers]
                 key = number, *map(id, spans)
                 if (bound := bindings.get(key)) is None:
-                    if len(bindings) >= _MAX_BINDINGS:
+                    if max(len(bindings), len(self._keys)) >= _MAX_BINDINGS:
                         bindings.clear()
+                        self._keys.clear()
+                    self._keys.add(key)
                     bound = bindings[key] = step.code.bind(spans, part)
                 commands.set_pipeline(bound[0])
                 commands.set_bind_group(0, bound[1])
