@@ -122,3 +122,10 @@ def test_batched_and_in_a_loop(target):
         for i in range(4):
             body(i, row)
     np.testing.assert_array_equal(np.asarray(got), rows)
+
+
+@pytest.mark.parametrize("dtype", [sh.float32, np.dtype("int8"), "uint16", bool])
+def test_astype_takes_every_spelling_of_a_dtype(reference, dtype):
+    x = np.arange(4.0)
+    found = sh.asarray(x)[x > 1].astype(dtype)
+    np.testing.assert_array_equal(np.asarray(found), x[x > 1].astype(dtype), strict=True)

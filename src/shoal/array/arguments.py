@@ -28,7 +28,9 @@ def integer(name: str, what: str, value: Any) -> int:
 
 
 def is_sequence(value: Any) -> bool:
-    return isinstance(value, tuple | list | range) or getattr(value, "ndim", 0) > 0
+    if isinstance(value, tuple | list | range):
+        return True
+    return not isinstance(value, type) and getattr(value, "ndim", 0) > 0  # `float32` has an `ndim`
 
 
 def integers(name: str, what: str, values: Any) -> tuple[int, ...]:
