@@ -251,3 +251,37 @@ def test_ten_launches_on_a_view_copy_once_each_way(gpu):
         view.synchronize()
     assert profile.bytes_copied == 2 * host.nbytes
     np.testing.assert_array_equal(host, np.arange(1000) * 1024)
+
+
+@sh.kernel
+def with_flags(i, x, yes, no, out):
+    out[0] = yes + yes
+    out[1] = x[0] * (1 - no) * 0.1
+    out[2] = sh.sinc(x[0]) + sh.nan_to_num(x[1])
+    for a, b in zip(x, (1, 2, 3), strict=no):
+        out[3] += b * (a == a)
+
+
+@pytest.mark.parametrize("name", ["cpu", "reference"])
+def test_a_bool_argument_is_pythons(name):
+    x, out = np.float32([0.1, np.nan]), np.zeros(4)
+    sh.parallel_for_each(1, with_flags, x, True, False, out, target=name)
+    np.testing.assert_array_equal(out[[0, 1, 3]], [2, x[0] * 0.1, 1])
+    assert out[2] == pytest.approx(np.sinc(0.1))
+    with pytest.raises(ValueError, match="zip"):
+        sh.parallel_for_each(1, with_flags, x, True, True, out, target=name)
+
+
+def test_what_would_be_ignored_is_refused():
+    table = np.ma.array([1.0, 2.0], mask=[False, True])
+
+    @sh.vectorize
+    def uneven(x):
+        for a, b in zip((x, x), (1, 2, 3), strict=True):
+            x += a * b
+        return x
+
+    with pytest.raises(sh.KernelError, match="strict zip"):
+        uneven(sh.ones(2))
+    with pytest.raises(sh.KernelError, match="masked array table"):
+        sh.vectorize(lambda i: table[i % 2])(sh.arange(2))

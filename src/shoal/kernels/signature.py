@@ -126,7 +126,7 @@ class Describer:
         if isinstance(value, np.generic):
             dtype, is_weak, value = dtypes.canonical(value.dtype), False, value.item()
         elif isinstance(value, bool):
-            dtype, is_weak = BOOL, False
+            dtype, is_weak = BOOL, True
         elif isinstance(value, int):
             if not -(1 << 63) <= value < 1 << 63:
                 raise OverflowError(

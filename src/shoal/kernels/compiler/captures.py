@@ -84,6 +84,8 @@ class Captures:
         return self._seen[key][2]
 
     def _table(self, name: str, array: np.ndarray[Any, Any]) -> Term:
+        if hasattr(array, "mask"):
+            raise KernelError(f"a kernel cannot capture the masked array {name}; use its .filled()")
         if array.size > MAX_TABLE_ENTRIES:
             raise KernelError(
                 f"{name} has {array.size} elements, and a kernel captures arrays of at most "

@@ -12,7 +12,7 @@ from shoal.ir.value import select
 from shoal.kernels.compiler import flow, memory
 from shoal.kernels.compiler.arithmetic import extreme, operate
 from shoal.kernels.compiler.context import Context
-from shoal.kernels.compiler.conversions import convert, fits, value_of
+from shoal.kernels.compiler.conversions import convert, fits, negation, value_of
 from shoal.kernels.compiler.loops import Counting, Loop
 from shoal.kernels.compiler.terms import (
     Array,
@@ -156,12 +156,15 @@ def make_reversed(context: Context, sequence: Term, /) -> Series:
 
 def make_zip(context: Context, first: Term, /, *others: Term, strict: Term = False) -> Series:
     inners = [series(context, iterable) for iterable in (first, *others)]
-    length = inners[0].length
+    length, is_lenient = inners[0].length, negation(context, strict)
     for inner in inners[1:]:
-        if strict is not False:
+        if is_lenient is not True:
             lengths = [value_of(context, each) for each in (length, inner.length)]
-            text = "zip: the lengths {} and {} differ"
-            context.require(lengths[0].eq(lengths[1]), ValueError, text, *lengths)
+            is_equal = lengths[0].eq(lengths[1])
+            if is_equal.literal is False:
+                context.need_kernel("a strict zip of lengths that differ")
+            is_allowed = is_equal if is_lenient is False else is_equal | is_lenient.value
+            context.require(is_allowed, ValueError, "zip: the lengths {} and {} differ", *lengths)
         length = extreme(context, "min", length, inner.length)
     has_tuple = any(inner.has_tuple for inner in inners)
     return Series(length, lambda n: tuple([inner.item(n) for inner in inners]), has_tuple)

@@ -117,7 +117,7 @@ def _through_numpy(function: Callable[..., Any], *values: Any, **options: Any) -
     return result
 
 
-_COMPOSITES = "positive rint fabs degrees radians fmin fmax float_power round angle"
+_COMPOSITES = "positive rint fabs degrees radians fmin fmax float_power round angle sinc nan_to_num"
 
 
 def _stand_ins() -> Iterator[tuple[Any, Any]]:
