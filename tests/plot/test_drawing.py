@@ -245,6 +245,9 @@ def test_the_pointer_pans_and_resets(monkeypatch):
     assert_colours(window.canvas.draw()[10::20, 30::20, :3], RGB[:, :3])
     window._follow({"event_type": "double_click", "x": 10, "y": 10})
     assert_colours(window.canvas.draw()[10::20, 10::20, :3], RGB)
+    fig._panels[0].drag(20, 0)
+    fig[0].xlim = -0.5, 3.5  # which overrules the pointer
+    assert_colours(window.canvas.draw()[10::20, 10::20, :3], RGB)
 
 
 @pytest.mark.parametrize(
@@ -265,6 +268,7 @@ def test_the_pointer_pans_and_resets(monkeypatch):
         (lambda: sh.plot.image(RAMP).cell.surface(RAMP), ValueError, "a cell of its own"),
         (lambda: sh.plot.figure(1, 2)[1, 0], IndexError, "1 rows and 2 columns"),
         (lambda: sh.plot.figure()[0].set(titel=""), AttributeError, "no setting 'titel'"),
+        (lambda: sh.plot.figure()[0].set(axes="off"), TypeError, "axes must be True or False"),
         (lambda: sh.plot.figure().save("a.jpg"), ValueError, "does not end in .png"),
     ],
 )

@@ -18,7 +18,7 @@ import numpy as np
 
 from shoal.graph import dtypes
 from shoal.graph.dtypes import BOOL, COMPLEX128, FLOAT64, INT64, DType
-from shoal.graph.node import Shape
+from shoal.graph.node import Shape, c_strides
 
 SHORT_AXIS = 4  # a last axis up to this long (xyz, rgba) of a 2-D or larger array is compiled in
 
@@ -110,7 +110,7 @@ class Describer:
         """`offset` and `strides` count elements. With no strides, the array is in C order."""
         layout = None
         if offset or strides is not None:
-            steps = dense_strides(shape) if strides is None else strides
+            steps = c_strides(shape) if strides is None else strides
             slots = tuple([None if step == 1 else self._slot(step, INT64) for step in steps])
             layout = Layout(self._slot(offset, INT64), slots)
         sizes = [self._size(length) for length in shape[:-1]]
@@ -171,10 +171,3 @@ class Describer:
             multiple = max([side for side in (1, *(self.tile or ())) if length % side == 0])
             self._sizes[length] = Symbol(self._slot(length, INT64), multiple)
         return self._sizes[length]
-
-
-def dense_strides(shape: Shape) -> list[int]:
-    strides = [1] * len(shape)
-    for axis in range(len(shape) - 1, 0, -1):
-        strides[axis - 1] = strides[axis] * shape[axis]
-    return strides

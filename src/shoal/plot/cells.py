@@ -63,6 +63,8 @@ class Cell:
             value = inputs.span("plot", name, value)
         elif name in ("elev", "azim"):
             value = inputs.number("plot", name, value)
+        elif name in ("axes", "colorbar") and value not in (False, True):
+            raise TypeError(f"plot: {name} must be True or False, not {value!r}")
         elif name == "aspect" and value not in (None, "equal", "auto"):
             raise ValueError(f"plot: aspect must be 'equal' or 'auto', not {value!r}")
         super().__setattr__(name, value)

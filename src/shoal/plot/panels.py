@@ -25,6 +25,7 @@ class Panel:
         self.rect = Rect(0, 0, 0, 0)  # of the data
         self.box = Box((), ())
         self._scene: Any = None
+        self._settings: tuple[object, ...] = ()
         self.reset()
 
     def reset(self) -> None:
@@ -56,6 +57,9 @@ class Panel:
     def lay_out(self, room: Rect, behind: Ink, in_front: Ink) -> None:
         """Places the data in `room`, and writes all that surrounds it."""
         cell = self.cell
+        settings = cell._dimensions, cell.xlim, cell.ylim
+        if settings != self._settings:  # they overrule what the pointer did before
+            self._settings, self._moved_limits = settings, None
         limits = self._moved_limits or tuple(map(self._limits, range(cell._dimensions)))
         room = room.inset(top=_TITLE_HEIGHT * bool(cell.title))
         coloured = [plot for plot in cell._plots if plot._values is not None and cell.colorbar]

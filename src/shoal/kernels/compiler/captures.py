@@ -12,8 +12,8 @@ import numpy as np
 
 from shoal.errors import KernelError
 from shoal.graph import dtypes
+from shoal.graph.node import c_strides
 from shoal.kernels.compiler.terms import WEAK_DTYPES, Array, Memory, Term, tuple_like
-from shoal.kernels.signature import dense_strides
 from shoal.transforms.streams import Source
 
 MAX_TABLE_ENTRIES = 4096
@@ -94,7 +94,7 @@ class Captures:
         dtype = _dtype(name, array)
         self._tables.append((array, array.tobytes()))
         memory = Memory(table=np.array(array, dtype).ravel())
-        strides = tuple(dense_strides(array.shape))
+        strides = c_strides(array.shape)
         return Array(name, memory, dtype, array.shape, strides) if array.ndim else array[()]
 
 

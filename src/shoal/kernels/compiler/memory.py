@@ -9,6 +9,7 @@ from dataclasses import replace
 from shoal.errors import KernelError
 from shoal.graph import dtypes
 from shoal.graph.dtypes import INT64, UINT64, DType
+from shoal.graph.node import c_strides
 from shoal.ir.program import ATOMICS
 from shoal.ir.value import Value, select
 from shoal.kernels.compiler.arithmetic import choose, extreme, operate
@@ -32,7 +33,6 @@ from shoal.kernels.compiler.terms import (
     parts_of,
     spread_of,
 )
-from shoal.kernels.signature import dense_strides
 
 
 def position(context: Context, index: Term, length: Term, what: str) -> Term:
@@ -194,7 +194,7 @@ def allocate(context: Context, name: str, shape: Term, dtype: DType) -> Array:
     pointer = make(dtypes.component(dtype), math.prod(lengths) * len(part_dtypes(dtype)))
     context.allocations[pointer] = context.line
     memory = Memory(pointer, is_private=not is_shared)
-    return Array(name, memory, dtype, lengths, tuple(dense_strides(lengths)))
+    return Array(name, memory, dtype, lengths, c_strides(lengths))
 
 
 def item_of(context: Context, items: tuple[Term, ...], index: Term) -> Term:
