@@ -1,17 +1,14 @@
 """Reductions of `x[mask]` that leave the mask pending, and so can be traced."""
 
 import functools
-import math
 from collections.abc import Callable
 from typing import Any, ParamSpec
-
-import numpy as np
 
 from shoal.array.arguments import distinct_axes
 from shoal.array.handle import Array, node_of, wrap
 from shoal.array.selection import Selection, deferred, select
 from shoal.graph import indexed, layout
-from shoal.graph.dtypes import INT64, DType
+from shoal.graph.dtypes import INT64, DType, component, value_range
 from shoal.graph.elementwise import apply, cast
 from shoal.graph.node import Node
 from shoal.graph.reductions import reduce
@@ -62,11 +59,8 @@ def _reduced(
 
 
 def _beyond_all(name: str, dtype: DType) -> bool | int | float | complex:
-    if dtype.kind == "b":
-        return name == "min"
-    if dtype.kind in "iu":
-        return int(np.iinfo(dtype).max if name == "min" else np.iinfo(dtype).min)
-    limit = math.inf if name == "min" else -math.inf
+    least, greatest = value_range(component(dtype))
+    limit: float = greatest if name == "min" else least
     return complex(limit, limit) if dtype.kind == "c" else limit
 
 

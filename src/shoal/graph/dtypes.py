@@ -1,5 +1,7 @@
 """The dtypes that arrays can have. They are NumPy's own objects, one instance of each."""
 
+import functools
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -56,3 +58,11 @@ def single(dtype: DType) -> DType:
 def component(dtype: DType) -> DType:
     """The dtype of a complex number's parts; any other dtype is its own component."""
     return of_kind("f", dtype.itemsize // 2) if dtype.kind == "c" else dtype
+
+
+@functools.cache
+def value_range(dtype: DType) -> tuple[Any, Any]:
+    """The least and the greatest value of a real dtype, as Python numbers."""
+    if dtype.kind == "f":
+        return -math.inf, math.inf
+    return (False, True) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)

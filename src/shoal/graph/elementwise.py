@@ -32,7 +32,7 @@ _COMPARISONS = {
 }  # fmt: skip
 _WEAK_TYPES: dict[str, type] = {"i": int, "f": float, "c": complex}
 # NumPy's own shortcuts for `**`, which differ from `pow` in the last bit and at -0.0 and -inf.
-_POWERS = {2: "square", 0.5: "sqrt", -1: "reciprocal"}
+POWER_SHORTCUTS = {2: "square", 0.5: "sqrt", -1: "reciprocal"}
 
 
 def apply(name: str, operands: Sequence[Operand]) -> Node:
@@ -110,4 +110,8 @@ def _power(base: Operand, exponent: Operand, result: DType) -> Node | None:
         )
     if exponent == 1 and result.kind != "c":
         return cast(base, result)
-    return apply(_POWERS[exponent], [cast(base, result)]) if exponent in _POWERS else None
+    return (
+        apply(POWER_SHORTCUTS[exponent], [cast(base, result)])
+        if exponent in POWER_SHORTCUTS
+        else None
+    )

@@ -15,13 +15,13 @@ from shoal.ndimage.filtering import (
     Span,
     Table,
     delivered,
-    mirrored,
     real_array,
     table,
     window_spans,
 )
 from shoal.ndimage.footprints import extreme_within
 from shoal.ndimage.labelling import label
+from shoal.signal.inputs import flipped
 
 # More steps than this run as a loop, which is compiled once.
 _FUSED_STEPS = 8
@@ -174,7 +174,7 @@ class _Steps:
     def once(self, x: Array, grows: bool) -> Array:
         structure, spans = self.structure, self.spans
         if grows:
-            structure = mirrored(structure)
+            structure = flipped(structure)
             spans = [span._replace(before=span.size - 1 - span.before) for span in spans]
         choose = sh.maximum if grows else sh.minimum
         after = extreme_within(x, structure, spans, "constant", self.border, choose)

@@ -18,7 +18,6 @@ from shoal.ndimage.filtering import (
     delivered,
     extended,
     fitted,
-    mirrored,
     pad_mode,
     real_array,
     result_dtype,
@@ -27,6 +26,7 @@ from shoal.ndimage.filtering import (
     wide_float,
     window_spans,
 )
+from shoal.signal.inputs import flipped
 
 
 def minimum_filter1d(
@@ -155,14 +155,14 @@ class Window:
             for window, edge in passes:
                 x = lines.extreme(x, window, edge, cval, dtype, choose)
             return converted(x, dtype)
-        footprint = mirrored(self.footprint) if is_mirrored else self.footprint
+        footprint = flipped(self.footprint) if is_mirrored else self.footprint
         axes, edge = distinct_axes(name, self.axes, x.ndim), pad_mode(name, self.mode)
         spans = window_spans(name, "a footprint", footprint.shape, axes, self.origin, is_mirrored)
         cval = fitted(cval, edge, x)
         if self.heights is None:
             found = footprints.extreme_within(x, footprint, spans, edge, cval, choose)
             return converted(found, dtype)
-        heights = mirrored(self.heights) if is_mirrored else self.heights
+        heights = flipped(self.heights) if is_mirrored else self.heights
         places = footprint if isinstance(footprint, np.ndarray) else np.ones(heights.shape, bool)
         padded, terms = extended(x, spans, edge, cval), list[Array]()
         for at in map(tuple, np.argwhere(places).tolist()):

@@ -11,7 +11,7 @@ from shoal.array import operands, outputs
 from shoal.array.arguments import Axes, distinct_axes, integer, is_sequence
 from shoal.array.guards import is_traced
 from shoal.array.handle import Array
-from shoal.graph.dtypes import DType
+from shoal.graph.dtypes import DType, value_range
 
 Output: TypeAlias = Array | NDArray[Any] | DTypeLike | None
 Table: TypeAlias = NDArray[Any] | Array
@@ -147,10 +147,6 @@ def wide_float(x: Array) -> DType:
     return x.device.default_dtype() if np.can_cast(x.dtype, sh.float32) else np.dtype(sh.float64)
 
 
-def value_range(dtype: DType) -> tuple[int, int]:
-    return (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-
-
 def real_array(name: str, input: ArrayLike) -> Array:
     x = operands.as_array(name, input)
     if x.dtype.kind == "c":
@@ -163,10 +159,6 @@ def table(name: str, values: ArrayLike) -> Table:
     if is_traced(values):
         return operands.as_array(name, values)
     return operands.to_host(name, values, None)
-
-
-def mirrored(values: Table) -> Table:
-    return values[(slice(None, None, -1),) * values.ndim] if values.ndim else values
 
 
 def result_dtype(name: str, output: Output, default: DType) -> DType:

@@ -8,7 +8,8 @@ import numpy as np
 
 import shoal as sh
 from shoal.array.handle import Array
-from shoal.ndimage.filtering import Span, Table, extended, table, value_range
+from shoal.graph.dtypes import value_range
+from shoal.ndimage.filtering import Span, Table, extended, table
 from shoal.ndimage.lines import Combine, Runs
 
 
@@ -54,7 +55,7 @@ def extreme_within(
 
 def ignored_unless(is_marked: Any, x: Array, choose: Combine) -> Array:
     """`x`, or a value that `choose` never prefers."""
-    low, high = (-np.inf, np.inf) if x.dtype.kind == "f" else value_range(x.dtype)
+    low, high = value_range(x.dtype)
     return sh.where(is_marked, x, x.dtype.type(high if choose is sh.minimum else low))
 
 

@@ -20,7 +20,6 @@ from shoal.ndimage.filtering import (
     converted,
     delivered,
     extended,
-    mirrored,
     pad_mode,
     result_dtype,
     span,
@@ -29,6 +28,7 @@ from shoal.ndimage.filtering import (
     window_spans,
 )
 from shoal.signal import correlation
+from shoal.signal.inputs import flipped
 
 
 def correlate(
@@ -224,7 +224,7 @@ def _operands(
     wide = np.dtype(sh.complex128 if is_complex else sh.float64)
     factors = factors.astype(x.device.default_dtype(wide) if isinstance(factors, Array) else wide)
     if is_mirrored:
-        factors = mirrored(factors)
+        factors = flipped(factors)
     elif is_complex:
         factors = factors.conj()
     default = np.promote_types(x.dtype, sh.complex64) if is_complex else x.dtype

@@ -12,7 +12,7 @@ import numpy as np
 
 import shoal as sh
 from shoal.array.handle import Array
-from shoal.graph.dtypes import DType
+from shoal.graph.dtypes import DType, value_range
 from shoal.ndimage.filtering import (
     Span,
     Table,
@@ -20,7 +20,6 @@ from shoal.ndimage.filtering import (
     extended,
     holds,
     part,
-    value_range,
     wide_float,
     window_shape,
 )

@@ -8,7 +8,7 @@ from shoal.array import operands
 from shoal.array.arguments import checked_shape
 from shoal.array.handle import Array, node_of, wrap
 from shoal.graph import layout
-from shoal.graph.dtypes import FLOAT32, FLOAT64, DType
+from shoal.graph.dtypes import FLOAT32, FLOAT64, DType, value_range
 from shoal.graph.guards import guarded
 from shoal.graph.node import Shape
 
@@ -74,7 +74,7 @@ def shape_of_draw(name: str, size: Any, *parameters: Any) -> Shape:
 def integer_range(low: Any, high: Any, dtype: DType, endpoint: bool) -> tuple[Any, Any]:
     """The least value and how far above it the greatest is, both modulo 2^64, as uint64."""
     low, high = _whole("low", low), _whole("high", high)
-    least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    least, most = map(int, value_range(dtype))
     bounds = f"low is {shown(low)} and high is {shown(high)}"
     outside = f"integers: {bounds}, which is out of bounds for {dtype}; give a wider dtype"
     empty = f"integers: {bounds}, so low {'>' if endpoint else '>='} high; raise high"

@@ -6,13 +6,13 @@ every round rules out at least one value, and an outlier or a run of equal value
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 import shoal as sh
 from shoal.array.handle import Array
+from shoal.graph.dtypes import value_range
 
 _HALVINGS_PER_ROUND = 4
 
@@ -25,7 +25,7 @@ def select(padded: Array, footprint: NDArray[np.bool_], rank: int) -> Array:
     axes = tuple(axis for axis, width in enumerate(footprint.shape) if width > 1)
     inner, mask = tuple(range(-len(axes), 0)), footprint.squeeze()
     windows = sh.sliding_window_view(sh.materialize(padded[...]), mask.shape, axes)
-    bottom, top = extremes(dtype)
+    bottom, top = value_range(dtype)
     # Counts as narrow as the elements stay in the same lanes.
     counter = np.promote_types(f"u{dtype.itemsize}", np.min_scalar_type(mask.sum()))
     is_under = None if mask.all() else sh.asarray(mask, device=padded.device)
@@ -69,13 +69,6 @@ def select(padded: Array, footprint: NDArray[np.bool_], rank: int) -> Array:
     start = drawn_in(nowhere, nowhere)
     found: Array = sh.while_loop(lambda ends: sh.any(ends[0] < ends[1]), narrowed, start)[0]
     return found
-
-
-def extremes(dtype: np.dtype[Any]) -> tuple[float, float]:
-    """The least and the greatest value."""
-    if dtype.kind == "f":
-        return -math.inf, math.inf
-    return np.iinfo(dtype).min, np.iinfo(dtype).max
 
 
 def _cut(low: Array, high: Array) -> tuple[Array, Array]:

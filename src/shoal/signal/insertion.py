@@ -9,7 +9,7 @@ from typing import Any
 
 import shoal as sh
 from shoal.array.handle import Array
-from shoal.signal import bisection
+from shoal.graph.dtypes import value_range
 
 # In windows. An item spends one more on filling its first.
 _STRETCH = 8
@@ -21,7 +21,7 @@ def select(padded: Array, axis: int, width: int, rank: int) -> Array:
     """The element of this rank among each `width` neighbours along an axis."""
     lines = sh.moveaxis(padded, axis, -1)
     values = lines.reshape(-1)
-    top = values.dtype.type(bisection.extremes(values.dtype)[1])
+    top = values.dtype.type(value_range(values.dtype)[1])
     if values.dtype.kind == "f":
         values = sh.where(sh.isnan(values), top, values)
     length = min(_STRETCH * width, math.ceil(values.size / _GROUP))

@@ -5,7 +5,7 @@ from typing import Any
 import shoal as sh
 from shoal.array.handle import Array
 from shoal.sparse.patterns import Pattern
-from shoal.transforms.tracing import current_trace
+from shoal.transforms.tracing import is_under_vmap
 
 
 @sh.kernel(check_bounds=False)
@@ -42,7 +42,7 @@ def product(pattern: Pattern, data: Array, x: Array) -> Array:
     out = sh.zeros((pattern.shape[0], *x.shape[1:]), dtype, device=data.device)
     if not (data.size and out.size):
         return out
-    if _is_mapped():
+    if is_under_vmap():  # which cannot map a launch
         sh.add.at(out, pattern.rows, (data if x.ndim == 1 else data[:, None]) * x[pattern.columns])
         return out
     out = sh.empty_like(out)
@@ -50,11 +50,3 @@ def product(pattern: Pattern, data: Array, x: Array) -> Array:
     arguments = pattern.major, pattern.columns, data, x, dtype.type(0), out
     sh.parallel_for_each(extent, kernel, *arguments)
     return out
-
-
-def _is_mapped() -> bool:
-    """Whether this is under `vmap`, which cannot map a launch."""
-    trace = current_trace.get()
-    while trace and not trace.shows_captured:
-        trace = trace.outer
-    return trace is not None

@@ -1,9 +1,7 @@
 """Sorts by key, and scans and reductions over runs of equal keys, as in Thrust and ArrayFire."""
 
-import math
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from shoal.array import compaction, operands
@@ -16,7 +14,7 @@ from shoal.array.shaping import moveaxis
 from shoal.array.sorting import argsort
 from shoal.array.taking import take, take_along_axis
 from shoal.array.ufuncs import add, maximum, minimum, multiply
-from shoal.graph.dtypes import DType
+from shoal.graph.dtypes import DType, value_range
 from shoal.statistics.checks import real_array
 from shoal.statistics.segments import Combine, segmented_scan
 
@@ -118,11 +116,8 @@ def _operation(name: str, op: Any, values: Array) -> tuple[str, Array]:
 def _identity(op: str, dtype: DType) -> Any:
     if op in ("sum", "prod"):
         return int(op == "prod")
-    if dtype.kind == "b":
-        return op == "min"
-    if dtype.kind == "f":
-        return math.inf if op == "min" else -math.inf
-    return np.iinfo(dtype).max if op == "min" else np.iinfo(dtype).min
+    least, greatest = value_range(dtype)
+    return greatest if op == "min" else least
 
 
 def _starts(keys: Array) -> Array:

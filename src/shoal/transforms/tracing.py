@@ -80,6 +80,13 @@ class Trace:
 current_trace: ContextVar[Trace | None] = ContextVar("current_trace", default=None)
 
 
+def is_under_vmap() -> bool:
+    trace = current_trace.get()
+    while trace and not trace.shows_captured:
+        trace = trace.outer
+    return trace is not None
+
+
 def _read(array: Array) -> Node | None:
     node: Node | None = _SLOT.__get__(array)
     return node and _as_seen(current_trace.get(), array, node)

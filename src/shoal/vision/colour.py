@@ -12,7 +12,8 @@ from shoal.array.arguments import one_axis
 from shoal.array.guards import checked_as_one
 from shoal.array.handle import Array
 from shoal.errors import UnsupportedError
-from shoal.vision.ranges import img_as_float, real_image
+from shoal.vision.inputs import real_image
+from shoal.vision.ranges import img_as_float
 
 Planes: TypeAlias = Sequence[Array]
 

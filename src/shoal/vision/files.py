@@ -14,7 +14,8 @@ from shoal.errors import UnsupportedError
 from shoal.targets.files.staging import replacing
 from shoal.vision.colour import gray2rgb, rgb2gray, rgba2rgb
 from shoal.vision.decoding import Unreadable, decode, has_tifffile, quietly
-from shoal.vision.ranges import as_ubyte, real_image
+from shoal.vision.inputs import real_image
+from shoal.vision.ranges import as_ubyte
 
 Path: TypeAlias = str | os.PathLike[str]
 

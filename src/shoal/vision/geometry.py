@@ -16,7 +16,8 @@ from shoal.array.handle import Array
 from shoal.ndimage.interpolation import numbers
 from shoal.ndimage.resampling import Sampler
 from shoal.targets.registry import resolve
-from shoal.vision.ranges import img_as_float, real_image
+from shoal.vision.inputs import real_image
+from shoal.vision.ranges import img_as_float
 
 _SCIPY_MODES = {
     "constant": "grid-constant",

@@ -22,6 +22,10 @@ def real_array(name: str, what: str, value: ArrayLike, ranks: Sequence[int] = ()
     return x
 
 
+def real_image(name: str, image: ArrayLike) -> Array:
+    return real_array(name, "the picture", image)
+
+
 def picture(name: str, image: ArrayLike, ranks: Sequence[int] = (), what: str = "image") -> Array:
     """A real array with at least one pixel."""
     x = real_array(name, what, image, ranks)

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 import shoal as sh
-from shoal.array import operands
 from shoal.array.guards import failing_late
 from shoal.array.handle import Array, node_of
+from shoal.vision.inputs import real_image
 
 
 def img_as_float(image: ArrayLike, force_copy: bool = False) -> Array:
@@ -56,13 +56,6 @@ def as_ubyte(name: str, image: ArrayLike, force_copy: bool = False) -> Array:
         return (image.astype(sh.uint8) << 1) | (image >> 6).astype(sh.uint8)
     spare_bits = np.iinfo(image.dtype).max.bit_length() - 8
     return sh.where(sh.any(image > 255), image >> spare_bits, image).astype(sh.uint8)
-
-
-def real_image(name: str, image: ArrayLike) -> Array:
-    image = operands.as_array(name, image)
-    if image.dtype.kind == "c":
-        raise ValueError(f"{name}: a picture cannot be {image.dtype}; take its abs or real part")
-    return image
 
 
 def _as_float(image: Array, dtype: DTypeLike, force_copy: bool) -> Array:

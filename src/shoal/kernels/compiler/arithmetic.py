@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from shoal.errors import KernelError
-from shoal.graph.dtypes import BOOL, INT64, UINT64, DType
+from shoal.graph.dtypes import BOOL, INT64, UINT64, DType, value_range
+from shoal.graph.elementwise import POWER_SHORTCUTS
 from shoal.graph.ops import OPS, OperandType
 from shoal.ir.operations import Number
 from shoal.ir.value import Value, fma
@@ -36,7 +37,6 @@ from shoal.kernels.compiler.terms import (
     held_as,
     is_integer,
     is_weak,
-    limits,
     parts_of,
     spread_of,
     type_name,
@@ -72,7 +72,6 @@ _IN_PYTHON: dict[str, Callable[..., Any]] = {
     **{name: function for _, name, function in _OPERATORS},
 }
 _BITWISE = ("bitwise_and", "bitwise_or", "bitwise_xor")
-_POWERS = {2: "square", 0.5: "sqrt", -1: "reciprocal"}  # as for arrays
 _LARGEST_FOLDED_EXPONENT = 4096
 
 
@@ -171,7 +170,7 @@ def _compare_integers(context: Context, name: str, a: Term, b: Term) -> Scalar:
     shared = [dtype_of(term) for term in (a, b) if isinstance(term, Scalar)] + [INT64, UINT64]
     dtype = next((d for d in shared if all(fits(context.facts, f, d) for f in forms)), None)
     constants = [term for term in (a, b) if type(term) is int]
-    if any(not limits(INT64)[0] <= term <= limits(UINT64)[1] for term in constants):
+    if any(not value_range(INT64)[0] <= term <= value_range(UINT64)[1] for term in constants):
         sides = [term if type(term) is int else 0 for term in (a, b)]
         number: Number = context.builder.literal(_IN_PYTHON[name](*sides), BOOL)
     else:
@@ -184,7 +183,7 @@ def _compare_integers(context: Context, name: str, a: Term, b: Term) -> Scalar:
 
 
 def _widest(term: Term) -> DType:
-    is_huge = type(term) is int and term > limits(INT64)[1]
+    is_huge = type(term) is int and term > value_range(INT64)[1]
     return UINT64 if is_huge or dtype_of(term) is UINT64 else INT64
 
 
@@ -200,7 +199,7 @@ def _power(context: Context, base: Term, exponent: Term, dtype: DType) -> Term |
     base = convert(context, base, dtype)
     if exponent == 1 and dtype.kind != "c":
         return base
-    return apply(context, _POWERS[exponent], base) if exponent in _POWERS else None
+    return apply(context, POWER_SHORTCUTS[exponent], base) if exponent in POWER_SHORTCUTS else None
 
 
 def promoted(context: Context, *terms: Term) -> list[Term]:

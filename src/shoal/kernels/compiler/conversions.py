@@ -9,7 +9,7 @@ import numpy as np
 
 from shoal.errors import KernelError
 from shoal.graph import dtypes
-from shoal.graph.dtypes import BOOL, INT64, DType
+from shoal.graph.dtypes import BOOL, INT64, DType, value_range
 from shoal.graph.ops import OperandType, common_type
 from shoal.ir.operations import Complex, Number
 from shoal.ir.value import Value
@@ -26,7 +26,6 @@ from shoal.kernels.compiler.terms import (
     is_integer,
     is_number,
     is_weak,
-    limits,
     spread_of,
     type_name,
     type_of,
@@ -64,7 +63,7 @@ def value_of(context: Context, term: Term, dtype: DType = INT64) -> Value:
 
 def _constant(term: Term, dtype: DType) -> Any:
     if dtype.kind in "iu":
-        low, high = limits(dtype)
+        low, high = value_range(dtype)
         if type(term) is int and not low <= term <= high:
             raise KernelError(
                 f"{term} does not fit in {dtype}; convert to a type that holds it, "
@@ -106,7 +105,7 @@ def as_scalar(context: Context, term: Term) -> Scalar:
 
 
 def fits(facts: Facts, form: Linear, dtype: DType) -> bool:
-    low, high = limits(dtype)
+    low, high = value_range(dtype)
     return facts.proves(form - low, -form + high)
 
 
@@ -116,7 +115,7 @@ def bounds_of(facts: Facts, term: Term) -> Bounds | None:
     low, high = facts.bounds(form_of(term))
     if not isinstance(term, Scalar):
         return low, high
-    return max(low, limits(dtype_of(term))[0]), min(high, limits(dtype_of(term))[1])
+    return max(low, value_range(dtype_of(term))[0]), min(high, value_range(dtype_of(term))[1])
 
 
 def joined_type(*sides: tuple[OperandType, Bounds | None]) -> OperandType:
@@ -127,7 +126,7 @@ def joined_type(*sides: tuple[OperandType, Bounds | None]) -> OperandType:
     dtype = common_type(*types)
     for type_, bounds in sides:
         if type_ is int and bounds and dtype.kind in "iu":
-            low, high = limits(dtype)
+            low, high = value_range(dtype)
             is_constant = bounds[0] == bounds[1]
             if (bounds[0] < low or bounds[1] > high) and (is_constant or dtype.itemsize < 4):
                 return INT64

@@ -13,7 +13,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from shoal.errors import KernelError
-from shoal.graph.dtypes import INT64
+from shoal.graph.dtypes import INT64, value_range
 from shoal.ir.program import Region
 from shoal.ir.value import Value
 from shoal.kernels.compiler import flow
@@ -33,7 +33,6 @@ from shoal.kernels.compiler.terms import (
     Unusable,
     form_of,
     held_as,
-    limits,
     spread_of,
 )
 
@@ -176,7 +175,7 @@ class Loop:
     def _counter(self, counting: Counting, value: Value) -> Scalar:
         start, stop, step = map(form_of, counting)
         multiple = math.gcd(start.multiple, step.multiple)
-        form = Linear.of(Atom(value.number, *limits(INT64), multiple))
+        form = Linear.of(Atom(value.number, *value_range(INT64), multiple))
         self.context.assume(form - start, stop - 1 - form)
         return Scalar(value, int, self.spread, form)
 

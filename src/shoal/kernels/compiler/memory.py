@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from shoal.errors import KernelError
 from shoal.graph import dtypes
-from shoal.graph.dtypes import INT64, UINT64, DType
+from shoal.graph.dtypes import INT64, UINT64, DType, value_range
 from shoal.graph.node import c_strides
 from shoal.ir.program import ATOMICS
 from shoal.ir.value import Value, select
@@ -27,7 +27,6 @@ from shoal.kernels.compiler.terms import (
     form_of,
     from_parts,
     is_integer,
-    limits,
     map_numbers,
     part_dtypes,
     parts_of,
@@ -42,7 +41,7 @@ def position(context: Context, index: Term, length: Term, what: str) -> Term:
             f"an index must be an integer, not {describe(index)}; use // or convert it with int(x)"
         )
     if dtype_of(index) is UINT64:
-        index = extreme(context, "min", index, limits(INT64)[1])
+        index = extreme(context, "min", index, value_range(INT64)[1])
     index = convert(context, index, int)
     form, size, proves = form_of(index), form_of(length), context.facts.proves
     is_safe = proves(form + size, size - 1 - form)

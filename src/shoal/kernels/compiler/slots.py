@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from shoal.graph.dtypes import DType
+from shoal.graph.dtypes import DType, value_range
 from shoal.graph.ops import OperandType
 from shoal.ir.value import Value
 from shoal.kernels.compiler.context import Context
@@ -23,7 +23,6 @@ from shoal.kernels.compiler.terms import (
     from_parts,
     held_as,
     is_weak,
-    limits,
     map_numbers,
     part_dtypes,
     parts_of,
@@ -109,7 +108,7 @@ def _joined(old: Slot, new: Slot) -> Slot:
     type_ = joined_type((old.type, old.bounds), (new.type, new.bounds))
     dtype, bounds = held_as(type_), None
     if dtype.kind in "biu" and old.bounds and new.bounds:
-        low, high = bounds = limits(dtype)
+        low, high = bounds = value_range(dtype)
         least, most = min(old.bounds[0], new.bounds[0]), max(old.bounds[1], new.bounds[1])
         if low <= least and most <= high:
             least = least if least == old.bounds[0] else 0 if least >= 0 else low

@@ -5,7 +5,6 @@ A constant is the Python object itself, and a tuple is a tuple of terms. The res
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -15,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoal.graph import dtypes
-from shoal.graph.dtypes import BOOL, COMPLEX128, FLOAT64, INT64, DType
+from shoal.graph.dtypes import BOOL, COMPLEX128, FLOAT64, INT64, DType, value_range
 from shoal.graph.ops import OperandType
 from shoal.ir.operations import Complex, Number
 from shoal.ir.value import Value
@@ -162,11 +161,6 @@ def spread_of(*terms: Term) -> Spread:
     return max([t.spread for t in terms if isinstance(t, Scalar)], default=Spread.UNIFORM)
 
 
-@functools.cache
-def limits(dtype: DType) -> tuple[int, int]:
-    return (0, 1) if dtype is BOOL else (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max))
-
-
 def form_of(term: Term) -> Linear:
     """Of an integer or a bool."""
     if not isinstance(term, Scalar):
@@ -175,7 +169,7 @@ def form_of(term: Term) -> Linear:
         return term.form
     if term.value.literal is not None:
         return Linear((), int(term.value.literal))
-    return Linear.of(Atom(term.value.number, *limits(term.value.dtype)))
+    return Linear.of(Atom(term.value.number, *value_range(term.value.dtype)))
 
 
 def parts_of(number: Number) -> tuple[Value, ...]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from shoal.graph import oracles
 from shoal.graph.dtypes import BOOL, INT64, DType
+from shoal.graph.elementwise import POWER_SHORTCUTS
 from shoal.graph.ops import OPS, OperandType, common_type
 from shoal.graph.site import current_site, describe
 
@@ -43,8 +44,6 @@ _PLAIN: dict[type, type] = {
     **{kind: kind for kind in (bool, *WEAK)},
     **{subclass: kind for kind, subclass in WEAK.items()},
 }
-# The array operations' shortcuts for `**`, which differ from `pow` in the last bit.
-_POWERS = {2: "square", 0.5: "sqrt", -1: "reciprocal"}
 
 
 def _plain_type(value: object) -> type | None:
@@ -117,8 +116,13 @@ def operate(name: str, *values: Any) -> Any:
                 f"int(x)\n  at {describe(current_site())}"
             )
     operands = list(map(convert, values, wanted))
-    if name == "pow" and result.kind in "fc" and is_weak(values[1]) and values[1] in _POWERS:
-        return operate(_POWERS[values[1]], operands[0])
+    if (
+        name == "pow"
+        and result.kind in "fc"
+        and is_weak(values[1])
+        and values[1] in POWER_SHORTCUTS
+    ):
+        return operate(POWER_SHORTCUTS[values[1]], operands[0])
     return op.reference(*operands)[()]
 
 

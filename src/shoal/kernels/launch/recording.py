@@ -18,7 +18,7 @@ from shoal.kernels.launch.plans import Plan
 from shoal.runtime.launches import Launch, results_of
 from shoal.targets.interface import KernelOutline, Target
 from shoal.transforms.batching import UNMAPPABLE_LAUNCH
-from shoal.transforms.tracing import current_trace
+from shoal.transforms.tracing import current_trace, is_under_vmap
 
 
 class _RecordedLaunch(Launch):
@@ -101,13 +101,10 @@ def _check_traceable(plan: Plan, binding: Binding) -> None:
             f"{NAME}: {name} writes to a NumPy array that the traced function made or captured, "
             "which later calls would not see; pass it as an argument, or use a Shoal array"
         )
-    trace = current_trace.get()
-    if trace is None and not plan.writes:
+    if current_trace.get() is None and not plan.writes:
         raise ValueError(
             f"{NAME}: {name} writes to no array, so no result of sh.compile would run it; "
             "launch it in a function marked with @sh.jit"
         )
-    while trace:
-        if trace.shows_captured:
-            raise TypeError(UNMAPPABLE_LAUNCH)
-        trace = trace.outer
+    if is_under_vmap():
+        raise TypeError(UNMAPPABLE_LAUNCH)
