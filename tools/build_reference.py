@@ -20,7 +20,7 @@ assume `import shoal as sh`.
 # A section's title, and the modules or packages whose functions it holds.
 _SECTIONS = {
     "The array": "array.handle",
-    "Creating arrays": "array.creation array.grids",
+    "Creating arrays": "array.creation array.progressions array.grids",
     "Dtypes and inspection": "array.data_types array.inspection",
     "Element-wise functions": "array.ufuncs array.elementwise array.closeness array.error_state",
     "Reductions": "array.reductions array.moments array.nan_reductions",

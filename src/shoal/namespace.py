@@ -62,17 +62,7 @@ from shoal.array.elementwise import (
 )
 from shoal.array.error_state import errstate
 from shoal.array.evaluation import evaluate, explain, to_numpy
-from shoal.array.grids import (
-    arange,
-    eye,
-    identity,
-    indices,
-    linspace,
-    logspace,
-    meshgrid,
-    tril,
-    triu,
-)
+from shoal.array.grids import eye, identity, indices, meshgrid, tril, triu
 from shoal.array.handle import Array
 from shoal.array.hints import fast_math, materialize
 from shoal.array.inspection import __array_namespace_info__, ndim, shape, size
@@ -92,6 +82,7 @@ from shoal.array.nan_reductions import (
 )
 from shoal.array.orientation import fliplr, flipud, rot90
 from shoal.array.products import cross, dot, inner, kron, matmul, outer, tensordot, vdot, vecdot
+from shoal.array.progressions import arange, linspace, logspace
 from shoal.array.reductions import (
     all,
     any,

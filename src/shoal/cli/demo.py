@@ -14,7 +14,7 @@ from shoal.cli.blur import WEIGHTS, blur_with_numpy, blur_with_shoal
 from shoal.cli.decoding import read_picture
 from shoal.cli.failure import CommandError
 from shoal.cli.picture import Picture, Pixels, draw_rings
-from shoal.cli.png import encode_png
+from shoal.targets.files.png import encode_png
 
 _TIMED_RUNS = 3
 _In = TypeVar("_In")
@@ -79,8 +79,9 @@ def _best_time(work: Callable[[_In], _Out], pixels: _In, runs: int) -> tuple[_Ou
 
 
 def _save(picture: Picture, output: Path) -> None:
+    pixels = picture.colour if picture.alpha is None else np.dstack([picture.colour, picture.alpha])
     try:
-        output.write_bytes(encode_png(picture))
+        output.write_bytes(encode_png(pixels))
     except OSError as error:
         raise CommandError(
             f"cannot write {output}: {error.strerror}; name another file with --output"

@@ -6,8 +6,8 @@ from shoal.array import operands
 from shoal.array.arguments import Axes, Device, integer, integers, one_axis
 from shoal.array.boundaries import roll
 from shoal.array.elementwise import where
-from shoal.array.grids import arange
 from shoal.array.handle import Array
+from shoal.array.progressions import arange
 from shoal.targets.registry import resolve
 
 

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shoal.plot.boxes import Box, widened
 from shoal.plot.cells import Cell
 from shoal.plot.ink import Ink, text_width
 from shoal.plot.inputs import Span
 from shoal.plot.plots import Plot
-from shoal.plot.views import Box, ticks, widened
 
 # In pixels.
 COLOUR_BAR_WIDTH = 72
@@ -47,7 +48,7 @@ class Rect(NamedTuple):
 
 def inside_flat_axes(cell: Cell, limits: Sequence[Span], room: Rect) -> Rect:
     """What is left for the data. Short labels all get the same room, so animations keep still."""
-    labels = max(_widest(ticks(limits[1], room.height / _TICK_SPACING)), 36)
+    labels = max(_widest(_ticks(limits[1], room.height / _TICK_SPACING)), 36)
     left = round(labels) + 12 + _LINE_HEIGHT * bool(cell.ylabel)
     return room.inset(left, 10, 16, 26 + _LINE_HEIGHT * bool(cell.xlabel))
 
@@ -62,7 +63,7 @@ def draw_flat_axes(ink: Ink, cell: Cell, box: Box, rect: Rect) -> None:
         x = int(middle[0] + box.along(0, value)) + 0.5
         ink.stroke((x, bottom), (x, bottom + _TICK))
         ink.text(label, (x, bottom + _TICK + 3), "top-center")
-    marks = ticks(box.limits[1], rect.height / _TICK_SPACING)
+    marks = _ticks(box.limits[1], rect.height / _TICK_SPACING)
     for value, label in marks:
         y = int(middle[1] - box.along(1, value)) + 0.5
         ink.stroke((left, y), (left - _TICK, y))
@@ -107,7 +108,7 @@ def draw_colour_bar(ink: Ink, plot: Plot, rect: Rect) -> None:
     for row in range(rect.height):
         y, colour = rect.bottom - row - 0.5, table[row * len(table) // rect.height].tolist()
         ink.stroke((left, y), (right, y), colour, width=2)
-    for value, label in ticks((low, high), rect.height / _TICK_SPACING):
+    for value, label in _ticks((low, high), rect.height / _TICK_SPACING):
         y = int(rect.bottom - (value - low) / (high - low) * (rect.height - 1) - 0.5) + 0.5
         ink.stroke((right + 1, y), (right + 1 + _TICK, y))
         ink.text(label, (right + _TICK + 4, y), "middle-left")
@@ -126,9 +127,25 @@ def draw_legend(ink: Ink, plots: Sequence[Plot], rect: Rect) -> None:
 
 def _spaced_ticks(span: Span, length: float) -> list[tuple[float, str]]:
     """Far enough apart for their labels to stand side by side."""
-    widest = _widest(ticks(span, length / _TICK_SPACING))
-    return ticks(span, length / max(_TICK_SPACING, widest + 16))
+    widest = _widest(_ticks(span, length / _TICK_SPACING))
+    return _ticks(span, length / max(_TICK_SPACING, widest + 16))
 
 
 def _widest(marks: list[tuple[float, str]]) -> float:
     return max((text_width(label) for _, label in marks), default=0)
+
+
+def _ticks(span: Span, most: float) -> list[tuple[float, str]]:
+    """About `most` round values at most, with their labels."""
+    low, high = sorted(span)
+    rough = (high / 2 - low / 2) / max(most, 2.5) * 2
+    power = math.floor(math.log10(rough))
+    step = next(m * 10.0**power for m in (1, 2, 5, 10) if m * 10.0**power >= rough)
+    power = math.floor(math.log10(step) + 1e-9)
+    counts = range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
+    if len(counts) < 2 and most < 5:  # one tick gives no scale
+        return _ticks(span, 5)
+    size = math.floor(math.log10(max(abs(low), abs(high))))
+    is_plain = size >= -4 and (size < 6 or power < 3)
+    form = f".{max(-power, 0)}f" if is_plain else f".{max(size - power, 0)}e"
+    return [(n * step, format(n * step, form) if n or is_plain else "0") for n in counts]

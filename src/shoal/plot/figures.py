@@ -3,9 +3,7 @@
 import importlib
 import operator
 import os
-import struct
 import warnings
-import zlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -18,6 +16,7 @@ from shoal.plot.axes import Rect
 from shoal.plot.cells import Cell
 from shoal.plot.ink import Ink
 from shoal.plot.panels import Panel
+from shoal.targets.files.png import encode_png
 from shoal.targets.files.staging import replacing
 
 _TITLE_HEIGHT, _TITLE_SIZE = 30, 18
@@ -125,15 +124,7 @@ class Figure:
             step(frame)
 
     def _repr_png_(self) -> bytes:
-        pixels = self.to_numpy()
-        height, width, _ = pixels.shape
-        lines = np.pad(pixels.reshape(height, -1), ((0, 0), (1, 0)))  # each names filter 0
-        header = struct.pack(">2I5B", width, height, 8, 2, 0, 0, 0)
-        chunks = b"IHDR" + header, b"IDAT" + zlib.compress(lines.tobytes()), b"IEND"
-        return b"\x89PNG\r\n\x1a\n" + b"".join(
-            struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
-            for chunk in chunks
-        )
+        return encode_png(self.to_numpy())
 
     def _changed(self) -> None:
         if self._window is not None:

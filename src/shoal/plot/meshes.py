@@ -7,10 +7,10 @@ import numpy as np
 import shoal as sh
 from shoal.array.handle import Array
 from shoal.plot import inputs
+from shoal.plot.boxes import Box, rows
 from shoal.plot.colours import Colour, ColourScale
 from shoal.plot.engine import fill_buffer, pygfx
 from shoal.plot.plots import Plot
-from shoal.plot.views import Box, rows
 
 
 class Histogram(Plot):

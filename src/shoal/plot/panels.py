@@ -7,11 +7,11 @@ import numpy as np
 
 from shoal.plot import axes
 from shoal.plot.axes import Rect
+from shoal.plot.boxes import Box, orientation, widened
 from shoal.plot.cells import Cell
 from shoal.plot.engine import pygfx
 from shoal.plot.ink import Ink
 from shoal.plot.inputs import Span
-from shoal.plot.views import Box, orientation, widened
 
 _TITLE_HEIGHT, _TITLE_SIZE = 24, 15
 _SOLID_SHAPE = (1.0, 1.0, 0.75)  # of a 3-D box whose axes have units of their own

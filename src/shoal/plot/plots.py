@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from shoal.array.handle import Array
 from shoal.plot import inputs
+from shoal.plot.boxes import Box
 from shoal.plot.colours import Colour, ColourScale
 from shoal.plot.engine import pygfx
-from shoal.plot.views import Box
 
 if TYPE_CHECKING:
     from shoal.plot.cells import Cell

@@ -7,10 +7,10 @@ import shoal as sh
 from shoal.array.arguments import integer
 from shoal.array.handle import Array
 from shoal.plot import inputs
+from shoal.plot.boxes import Box, rows
 from shoal.plot.colours import Colour, ColourScale, rgba
 from shoal.plot.engine import fill_buffer, pygfx
 from shoal.plot.plots import Plot
-from shoal.plot.views import Box, rows
 
 _MOST_ARROWS = 32  # along each side of a grid, unless the user gives a stride
 _BARB_LENGTH, _BARB_WIDTH = 0.3, 0.15  # of an arrow's length

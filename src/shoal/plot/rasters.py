@@ -6,10 +6,10 @@ import numpy as np
 
 import shoal as sh
 from shoal.plot import inputs
+from shoal.plot.boxes import Box
 from shoal.plot.colours import ColourScale, rgba
 from shoal.plot.engine import fill_texture, pygfx, thinned
 from shoal.plot.plots import Plot
-from shoal.plot.views import Box
 
 
 class Image(Plot):

@@ -11,9 +11,9 @@ from shoal.array.arguments import integer, is_sequence
 from shoal.array.creation import asarray
 from shoal.array.elementwise import where
 from shoal.array.evaluation import evaluate
-from shoal.array.grids import arange
 from shoal.array.guards import is_traced, unless
 from shoal.array.handle import Array, node_of
+from shoal.array.progressions import arange
 from shoal.array.ufuncs import isfinite
 from shoal.errors import UnsupportedError
 from shoal.graph.dtypes import FLOAT64, UINT8, DType

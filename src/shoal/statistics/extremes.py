@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from shoal.array.arguments import integer, one_axis
 from shoal.array.creation import zeros
 from shoal.array.elementwise import where
-from shoal.array.grids import arange
 from shoal.array.handle import Array
 from shoal.array.joining import concat
 from shoal.array.nan_reductions import nanmin
+from shoal.array.progressions import arange
 from shoal.array.scans import cumsum
 from shoal.array.shaping import broadcast_to, moveaxis
 from shoal.array.sorting import argsort, sort

@@ -1,18 +1,17 @@
-"""Encodes a PNG, so that the demo runs without Pillow."""
+"""Encodes a PNG, so that plots and the demo need no Pillow."""
 
 import struct
 import zlib
 
 import numpy as np
-
-from shoal.cli.picture import Picture
+from numpy.typing import NDArray
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _COLOUR_TYPE_BY_CHANNELS = {1: 0, 2: 4, 3: 2, 4: 6}
 
 
-def encode_png(picture: Picture) -> bytes:
-    pixels = picture.colour if picture.alpha is None else np.dstack([picture.colour, picture.alpha])
+def encode_png(pixels: NDArray[np.uint8 | np.uint16]) -> bytes:
+    """Rows, columns and channels: grey or RGB, and then any alpha."""
     rows, columns, channels = pixels.shape
     depth, colour_type = 8 * pixels.itemsize, _COLOUR_TYPE_BY_CHANNELS[channels]
     header = struct.pack(">IIBBBBB", columns, rows, depth, colour_type, 0, 0, 0)

@@ -65,19 +65,3 @@ def widened(span: Span) -> Span:
         return span
     margin = size / 20 if size > 1e-290 else 0.5
     return first - margin, last + margin
-
-
-def ticks(span: Span, most: float) -> list[tuple[float, str]]:
-    """About `most` round values at most, with their labels."""
-    low, high = sorted(span)
-    rough = (high / 2 - low / 2) / max(most, 2.5) * 2
-    power = math.floor(math.log10(rough))
-    step = next(m * 10.0**power for m in (1, 2, 5, 10) if m * 10.0**power >= rough)
-    power = math.floor(math.log10(step) + 1e-9)
-    counts = range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
-    if len(counts) < 2 and most < 5:  # one tick gives no scale
-        return ticks(span, 5)
-    size = math.floor(math.log10(max(abs(low), abs(high))))
-    is_plain = size >= -4 and (size < 6 or power < 3)
-    form = f".{max(-power, 0)}f" if is_plain else f".{max(size - power, 0)}e"
-    return [(n * step, format(n * step, form) if n or is_plain else "0") for n in counts]
