@@ -17,7 +17,7 @@ _LIMITS = {
 }
 _NAME = re.compile(r"\bv\d+\b")
 _SCRIPT = """\
-from fuzz.oracle import assigned, cast, copied, rounded, rounded_sum, whole
+from fuzz.oracle import assigned, at, cast, copied, rounded, rounded_sum, whole
 from fuzz.ways import check
 from numpy import s_ as s
 

@@ -90,6 +90,12 @@ def assigned(base, *writes):
     return result
 
 
+def at(operation, x, index, values):
+    if isinstance(x, np.ndarray):  # NumPy reads past values that it has to broadcast itself
+        values = np.broadcast_to(values, np.shape(x[index])).copy()
+    operation.at(x, index, values)
+
+
 def rounded_sum(x, axis):
     if isinstance(x, sh.Array):
         return sh.sum(x, axis=axis)
@@ -112,7 +118,8 @@ def _near(value, error):
     return result
 
 
-def compare(found, expected, names):
+def compare(found, expected, names, slack=1):
+    """`slack` multiplies the error that a `Near` result allows."""
     for got, right, name in zip(found, expected, names, strict=True):
         error, right = getattr(right, "error", None), np.asarray(right)
         assert got.dtype == right.dtype, f"wrong dtype: {name} is {got.dtype}, not {right.dtype}"
@@ -120,16 +127,16 @@ def compare(found, expected, names):
         wrong = differing(got, right)
         if error is not None:
             with np.errstate(all="ignore"):
-                wrong = wrong & np.isfinite(error) & ~(abs(got - right) <= error)
+                wrong = wrong & np.isfinite(error) & ~(abs(got - right) <= slack * error)
         if wrong.any():
-            at = tuple(np.argwhere(wrong)[0].tolist())
+            first = tuple(np.argwhere(wrong)[0].tolist())
             count = f"{wrong.sum()} of {wrong.size} differ"
             raise AssertionError(
-                f"wrong value: {name}{list(at)} is {got[at]}, not {right[at]}; {count}"
+                f"wrong value: {name}{list(first)} is {got[first]}, not {right[first]}; {count}"
             )
 
 
 NAMES = {
     "s": np.s_,
-    **{f.__name__: f for f in (cast, whole, copied, assigned, rounded_sum, rounded)},
+    **{f.__name__: f for f in (at, cast, whole, copied, assigned, rounded_sum, rounded)},
 }

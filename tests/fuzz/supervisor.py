@@ -12,7 +12,7 @@ from fuzz.worker import UNTRIED, Fault, Worker
 # For each target, the share of the time that each family of cases gets.
 SHARES = {
     "cpu": {"arrays": 40, "functions": 5, "launches": 10},
-    "reference": {"arrays": 4, "functions": 1},
+    "reference": {"arrays": 8, "functions": 1},
     "opencl": {"arrays": 8, "functions": 1, "launches": 2},
     "webgpu": {"arrays": 4, "functions": 1, "launches": 1},
     "webgpu-portable": {"arrays": 4, "functions": 1, "launches": 1},
@@ -57,7 +57,7 @@ class Campaign:
                 print(self.summary(), flush=True)
 
     def _work(self):
-        worker = Worker(self.patience)
+        worker = Worker(self.patience, lambda: self._is_over)
         try:
             while not self._is_over:
                 with self._lock:
@@ -109,7 +109,7 @@ def shrunk(run, case, fault):
     """After a step that works, the search goes on from the same place in the list of steps."""
     deadline, place, is_smaller = time.monotonic() + _SHRINKING_SECONDS, 0, False
     candidates, tried = list(case.simpler()), {str(case)}
-    while time.monotonic() < deadline and fault.kind != "hang":
+    while time.monotonic() < deadline and fault.kind not in ("hang", "memory"):
         if place >= len(candidates):
             if not is_smaller:
                 break

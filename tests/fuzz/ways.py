@@ -122,7 +122,8 @@ def _python_loop(start, stop, body, state):
 
 def check(program, inputs, way, target, seed):
     """Raises unless `program(sh, *inputs)` gives NumPy's results."""
+    slack = 1 if target == "cpu" else 2  # elsewhere, math functions may be the platform's
     with entered(target, seed) as opened:
         for found, expected in getattr(_Trial(program, inputs, opened), way)():
             found = [sh.to_numpy(x) if isinstance(x, sh.Array) else x for x in found]
-            compare(found, expected, [f"result {n}" for n in range(len(expected))])
+            compare(found, expected, [f"result {n}" for n in range(len(expected))], slack)

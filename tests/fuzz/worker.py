@@ -11,9 +11,12 @@ import tempfile
 import traceback
 from typing import NamedTuple
 
+import psutil
+
 from fuzz.targets import Untried
 
-_REQUESTS_PER_PROCESS = 4000  # the drivers of GPUs keep what they compile
+_MAX_BYTES = 2500 << 20
+_REQUESTS_PER_PROCESS = 10_000  # the drivers of GPUs keep what they compile
 
 
 class Fault(NamedTuple):
@@ -25,7 +28,8 @@ UNTRIED = Fault("untried", "")
 
 
 class Worker:
-    def __init__(self, patience):
+    def __init__(self, patience, is_over=lambda: False):
+        self._is_over = is_over
         self.patience, self._process, self._requests = patience, None, 0
 
     def generate(self, family, seed, target):
@@ -61,15 +65,25 @@ class Worker:
             self._start()
         self._pipe.send(request)
         try:
-            # Second by second, so that time spent suspended is not taken for a hang.
-            if any(self._pipe.poll(1) for _ in range(self.patience)):
+            fault = self._wait()
+            if fault is None:
                 return self._pipe.recv()
-            fault = Fault("hang", f"no answer in {self.patience} s")
         except (EOFError, ConnectionError):
             self._process.join()
             fault = Fault("crash", f"exit code {self._process.exitcode}")
         self.stop()
         return fault
+
+    def _wait(self):
+        """In short spells, so that time spent suspended is not taken for a hang."""
+        for _ in range(4 * self.patience):
+            if self._pipe.poll(0.25):
+                return None
+            if self._is_over():
+                return UNTRIED
+            if psutil.Process(self._process.pid).memory_info().rss > _MAX_BYTES:
+                return Fault("memory", f"over {_MAX_BYTES >> 20} MB")
+        return Fault("hang", f"no answer in {self.patience} s")
 
 
 def _serve(pipe, folder):

@@ -225,7 +225,7 @@ class WideWriter(_OnNumPy, GraphWriter):
         index = self.fancy_index(x)
         value = self.add(f"copied({self.value_for(x, index)})")
         if operation:
-            self.do(f"sh.{operation}.at({x}, s[{index}], {self.exact(value)})")
+            self.do(f"at(sh.{operation}, {x}, s[{index}], {self.exact(value)})")
         else:
             self.do(f"{x}[{index}] = {self.pick([value, value, value, 1])}")
         return x
