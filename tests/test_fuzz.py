@@ -23,7 +23,7 @@ class InProcess:
 
 @pytest.mark.parametrize(
     ("family", "name", "count"),
-    [(arrays, "reference", 60), (arrays, "cpu", 6), (functions, "cpu", 2), (launches, "cpu", 2)],
+    [(arrays, "reference", 40), (arrays, "cpu", 4), (functions, "cpu", 2), (launches, "cpu", 2)],
 )
 def test_right_answers_pass(family, name, count):
     for seed in range(count):

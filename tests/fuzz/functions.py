@@ -7,7 +7,7 @@ import random_functions
 from fuzz.targets import entered
 
 _MAX_CHARACTERS = 4000  # longer ones take many seconds to compile
-_ANOTHER_SEED = 10**13
+_ANOTHER_SEED = 10**15
 _COUNTS = [4, 7, 8, 31, 33, 37, 64, 65, 257]
 _SCRIPT = '''\
 from fuzz.functions import check

@@ -21,6 +21,7 @@ SHARES = {
     "dask-cluster": {"arrays": 2},
     "fpga": {"streams": 5},
 }
+_SEEDS_PER_TARGET = 10**7
 _SHRINKING_SECONDS = 40
 _SHRUNK_PER_KIND = 3  # "wrong value" may have several causes, but one cause must not take the hour
 _REPORT_SECONDS = 300
@@ -63,14 +64,16 @@ class Campaign:
                 with self._lock:
                     pair = min(self.spent, key=lambda p: self.spent[p] / SHARES[p[0]][p[1]])
                     self.started[pair] += 1
-                    seed = self.seed * 1_000_000 + self.started[pair]
+                    stream = self.seed * len(SHARES) + list(SHARES).index(pair[0])
+                    seed = stream * _SEEDS_PER_TARGET + self.started[pair]
                 start, (target, family) = time.monotonic(), pair
-                case = worker.generate(family, seed + list(SHARES).index(target) * 100_000, target)
+                case = worker.generate(family, seed, target)
                 fault = case if isinstance(case, Fault) else worker.run(case)
                 with self._lock:
                     self.spent[pair] += min(time.monotonic() - start, self.patience)
                     (self.untried if fault == UNTRIED else self.ran)[pair] += 1
                 if fault not in (None, UNTRIED):
+                    fault = fault._replace(details=f"{fault.details}\n{family}, seed {seed}")
                     self.record(worker, target, case, fault)
         finally:
             worker.stop()

@@ -41,6 +41,9 @@ def _opened(name, seed, stack):
                 shrink_thresholds(stack.enter_context(pytest.MonkeyPatch.context()), pick)
                 shrink_caches([target], pick)
             return target
+        case "opencl" if seed % 3:  # PoCL builds several times as fast without its optimiser
+            patch = stack.enter_context(pytest.MonkeyPatch.context())
+            patch.setenv("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable")
         case "webgpu-portable":
             return sh.target("webgpu", portable=True)
         case "dask":  # its plans, with the tasks run in this process

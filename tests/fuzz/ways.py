@@ -1,6 +1,7 @@
 """The ways to run an array program. Each gives pairs of Shoal's results and NumPy's."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -110,8 +111,18 @@ class _Trial:
     def jit_loop(self):
         return self.loop(wrap=sh.jit)
 
+    def while_loop(self):
+        return self.loop(_while_loop, sh.jit)
+
     def lazy_loop(self):
         return self.loop(_python_loop)
+
+
+def _while_loop(start, stop, body, state):
+    def step(carried):
+        return carried[0] + 1, body(*carried)
+
+    return sh.while_loop(lambda carried: carried[0] < stop, step, (sh.asarray(start), state))[1]
 
 
 def _python_loop(start, stop, body, state):
@@ -120,10 +131,10 @@ def _python_loop(start, stop, body, state):
     return state
 
 
-def check(program, inputs, way, target, seed):
+def check(program, inputs, way, target, seed, may_skip=False):
     """Raises unless `program(sh, *inputs)` gives NumPy's results."""
     slack = 1 if target == "cpu" else 2  # elsewhere, math functions may be the platform's
-    with entered(target, seed) as opened:
+    with suppress(*[Untried] * may_skip), entered(target, seed) as opened:
         for found, expected in getattr(_Trial(program, inputs, opened), way)():
             found = [sh.to_numpy(x) if isinstance(x, sh.Array) else x for x in found]
             compare(found, expected, [f"result {n}" for n in range(len(expected))], slack)

@@ -9,6 +9,7 @@ import re
 import signal
 import tempfile
 import traceback
+import warnings
 from typing import NamedTuple
 
 import psutil
@@ -92,6 +93,7 @@ def _serve(pipe, folder):
     # Thousands of kernels that are never seen again would flush the user's caches.
     os.environ.update(SHOAL_CACHE_DIR=folder, POCL_CACHE_DIR=folder, MESA_SHADER_CACHE_DISABLE="1")
     tempfile.tempdir = folder
+    warnings.simplefilter("error", RuntimeWarning)  # Shoal promises none
     pipe.send(None)
     while True:
         try:

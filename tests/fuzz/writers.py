@@ -28,6 +28,7 @@ _UNARY = {
         "sh.isfinite({x})", "sh.nan_to_num({x})", "{x} / {real}", "{real} / {x}", "{x} // {real}",
         "{x} % {real}", "{x} + {real}", "{real} - {x}", "{x} * {real}", "{x} ** 2", "{x} <= {real}",
         "sh.reciprocal({x})", "sh.clip({x}, -3, 7.5) + 0", "sh.signbit(sh.nan_to_num({x}))",
+        "sh.where({x} > {real}, {real}, {x})", "sh.round({x})", "sh.isclose({x}, {real}, 0, 0.5)",
     ],
     "c": ["{x}.real + 0", "{x}.imag * 1", "sh.isnan({x})", "sh.isfinite({x})", "{x} == 0"],
 }  # fmt: skip
@@ -37,6 +38,7 @@ _BINARY = {
         "{} // {}", "{} % {}", "sh.fmod({}, {})", "sh.fmax({}, {}) + 0", "sh.minimum({}, {}) + 0",
         "sh.copysign({}, sh.nan_to_num({}))", "sh.nextafter({}, {}) + 0",
     ],
+    "c": ["whole({}) * ({} != 0) + 0", "{} == {}"],
     "biuf": ["{} >= {}", "{} == {}", "sh.logical_xor({}, {})", "sh.logical_and({}, {})"],
 }  # fmt: skip
 _ALONG_AN_AXIS = [
@@ -55,10 +57,19 @@ _ALONG_AN_AXIS = [
     "sh.max(sh.sliding_window_view({x}, {window}, axis={axis}), axis=-1) + 0",
     "sh.sum({exact}, axis={axis}, where={x} > 1)",
     "sh.max({x}, axis={axis}, initial=1, where={x} != 2)",
-    "sh.tril({x}, {offset})", "sh.triu({x}, {offset})", "sh.diagonal({x}, {offset}).copy()",
+    "sh.tril(sh.atleast_2d({x}), {offset})", "sh.triu(sh.atleast_2d({x}), {offset})",
+    "sh.diagonal({x}, {offset}).copy()",
     "sh.rot90({x}, {offset})", "sh.moveaxis({x}, {axis}, 0)", "{x}.ravel()[{few}::{window}]",
     "sh.vecdot({exact}, {exact}, axis={axis}) + 0", "sh.isin({x}, sh.arange({window}))",
     "sh.searchsorted(sh.arange(-3, {window}), {x})", "sh.mean({exact}, axis={axis})",
+    "sh.argmax({x} > 0, axis={axis}) + sh.argmin({x}, axis={axis}) * sh.any({x}, axis={axis})",
+    "sh.nanmax({x}, axis={axis}) + 0", "sh.nansum({exact}, axis={axis})", "sh.trace({exact})",
+    "sh.repeat({x}, sh.arange({x}.shape[{axis}]) % 3, axis={axis})",
+    "sh.outer({x}.ravel()[:9], {x})",
+    "sh.take({x}, sh.arange(-9, {window}), axis={axis}, mode='{beyond}')",
+    "sh.einsum('...i,...i->...', {exact}, sh.flip({exact})) + 0",
+    "sh.convolve({exact}.ravel(), {exact}.ravel()[:{window}], '{overlap}') + 0",
+    "sh.concat(sh.array_split({x}, {few}, axis={axis})[::-1], axis={axis})",
     "sh.stack([{x}[..., k::{few}][..., :{x}.shape[-1] // {few}] for k in range({few})])",
 ]  # fmt: skip
 
@@ -116,7 +127,7 @@ class WideWriter(_OnNumPy, GraphWriter):
             x = self.values[-1] if self.chance(0.7) else self.pick(self.values)
             try:
                 result = self.pick(steps)(x)
-            except (ArithmeticError, IndexError, TypeError, ValueError):
+            except (ArithmeticError, IndexError, RuntimeWarning, TypeError, ValueError):
                 continue
             if result and self.names[result].size <= self.limit and len(self.shape(result)) <= 5:
                 self.values.append(result)
@@ -160,6 +171,8 @@ class WideWriter(_OnNumPy, GraphWriter):
 
     def along_an_axis(self, x):
         x, form = self.real(x), self.pick(_ALONG_AN_AXIS)
+        if "repeat" in form and self.is_traced:  # its shape depends on data
+            return None
         if "mean" in form and self.kind(x) != "f":
             x = self.cast(x, "float32")
         choices = {
@@ -170,6 +183,8 @@ class WideWriter(_OnNumPy, GraphWriter):
             "integer": self.pick(INTEGERS),
             "few": self.pick([1, 2, 2, 3, 4]),
             "window": self.pick([1, 2, 3, 3, 5, 9, 17]),
+            "beyond": self.pick(["wrap", "clip"]),
+            "overlap": self.pick(["full", "same", "valid"]),
             "offset": self.between(-3, 3),
         }
         return self.add(form.format(**choices))
