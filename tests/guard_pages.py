@@ -81,7 +81,7 @@ class _Resized(machine.Processor):
 
 
 @contextlib.contextmanager
-def _replaced(original, replacement):
+def replaced(original, replacement):
     """Under every name that Shoal's modules have for it."""
     modules = [module for name, module in sys.modules.items() if name.startswith("shoal.targets.")]
     with contextlib.ExitStack() as stack:
@@ -117,7 +117,7 @@ def _pool(count):
         kept.append(_fenced(_CELL - _PAGE, _SCRATCH_CELLS))
         return kept[-1].ctypes.data
 
-    with _replaced(zeroed, scratch_in_cells):
+    with replaced(zeroed, scratch_in_cells):
         pool = threads.ThreadPool(count)
         pool.start()
     assert len(kept) == count
@@ -190,7 +190,7 @@ def _guarded_inputs(side):
     given, borrowed = random_programs.NAMES["given"], memory.borrowed
 
     def guarded_given(*args, **options):
-        with _replaced(borrowed, lambda array: borrowed(guarded_copy(array, side))):
+        with replaced(borrowed, lambda array: borrowed(guarded_copy(array, side))):
             return given(*args, **options)
 
     yield mock.patch.dict(random_programs.NAMES, given=guarded_given)
@@ -204,8 +204,8 @@ def guarded_cpu(side, vector_bytes=None, threads=2):
     with contextlib.ExitStack() as stack:
         if vector_bytes:
             processor, cache = _compiler(vector_bytes)
-            stack.enter_context(_replaced(machine.host, lambda: processor))
-            stack.enter_context(_replaced(code_cache.code_cache, cache))
+            stack.enter_context(replaced(machine.host, lambda: processor))
+            stack.enter_context(replaced(code_cache.code_cache, cache))
         for guards in _guarded_buffers, _guarded_scratch, _guarded_workspaces, _guarded_inputs:
             for patch in guards(side):
                 stack.enter_context(patch)

@@ -1,8 +1,9 @@
 """Programs that run between guard pages, and are compared with NumPy or with `reference`.
 
-    python tests/guarded_programs.py VECTOR_BYTES [STEP [FIRST]]
+    python tests/guarded_programs.py VECTOR_BYTES [STEP [FIRST [STOP]]]
 
-runs every STEP-th case and prints its name first, so the last line names one that crashes.
+runs every STEP-th case and prints its name first, so the last line names one that crashes. Each
+case's longest new module is also compiled for another processor with such vectors.
 """
 
 import faulthandler
@@ -13,11 +14,13 @@ import sys
 import numpy as np
 import pytest
 import random_functions
-from guard_pages import SIDES, guarded_copy, guarded_cpu
+from guard_pages import SIDES, guarded_copy, guarded_cpu, replaced
 from miniature_machines import shrink_caches, shrink_thresholds
 from numpy.testing import assert_array_equal
+from other_processors import PROCESSORS, missing_functions
 
 import shoal as sh
+from shoal.targets.cpu.llvm.emit import emit_module
 from shoal.testing.random_programs import disagreement, random_graph, random_stencils
 from shoal.testing.random_programs.writer import DTYPES
 
@@ -197,13 +200,27 @@ def cases():
     yield from ((check_function, seed) for seed in range(RANDOM_SEEDS // 4))
 
 
-def main(vector_bytes, step=1, first=0):
+def main(vector_bytes, step=1, first=0, stop=None):
     faulthandler.enable()
-    for check, *args in itertools.islice(cases(), first, None, step):
+    others = itertools.cycle(each for each in PROCESSORS if each.vector_bytes == vector_bytes)
+    written = []
+
+    def emit_and_keep(function):
+        written.append(emit_module(function))
+        return written[-1]
+
+    modules = 0
+    for check, *args in itertools.islice(cases(), first, stop, step):
         for side in SIDES:
             print(check.__name__, *(getattr(a, "__name__", a) for a in args), side, flush=True)
-            with guarded_cpu(side, vector_bytes) as target:
+            with guarded_cpu(side, vector_bytes) as target, replaced(emit_module, emit_and_keep):
                 check(*args, side, target)
+        if written:
+            assembly, processor = max(written, key=len), next(others)
+            assert not (missing := missing_functions(assembly, processor)), (missing, processor)
+            modules += 1
+        written.clear()
+    print(modules, "modules were compiled for other processors")
 
 
 if __name__ == "__main__":

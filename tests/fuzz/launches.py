@@ -4,6 +4,7 @@ import random
 from typing import NamedTuple
 
 import numpy as np
+from guard_pages import SIDES, guarded_copy
 from random_functions import ENDINGS, EXPRESSIONS, SIMPLE, Tree, Writer, define
 
 import shoal as sh
@@ -122,6 +123,7 @@ def _results(kernel, extent, tile, target, seed):
         np.zeros(5, pick([np.int32, np.int64])),
         np.zeros(5, pick([np.int8, np.int16, np.int32])),
     ]
+    a, x, *written = (guarded_copy(each, pick(SIDES)) for each in (a, x, *written))
     sh.parallel_for_each(extent, kernel, a, x, *written, tile=tile, target=target)
     return written
 

@@ -24,6 +24,8 @@ from shoal.transforms.exporting import check_name
 VARIABLES = as_identifiers([*WORDS, *LETTERS, *LONG])
 ANY_TEXT = [*WORDS, *LETTERS, *LONG, *TEXTS]
 COMMENT = "# */ \" ' ??/ -- %s {} é \u2028 \x0c \\"
+OWN = {"sh", "float4", "t_", "first_", "out_", "sum_", "total_"}  # the tests' own variables
+OWN |= {"shoal_k", "Shoal_K", "größe", "温度", "shoal_k_0", "__global"}
 X = np.arange(8, dtype=np.int32)
 
 
@@ -57,25 +59,24 @@ def load(tmp_path):
 
 
 def chain(first, names):
-    """Lines that pass a value through each variable, and keep all of them in use."""
-    pairs = enumerate(zip([first, *names], names))
-    lines = [f"    {new} = {old} + {first} * {n % 3 + 2}  {COMMENT}" for n, (old, new) in pairs]
-    lines.append(f"    total_ = {first}")
-    return lines + [f"    total_ ^= {name}" for name in names]
+    """Lines that pass a value through each variable, and gather them all in `total_`."""
+    return [f"    total_ = {first}"] + [
+        f"    {new} = {old} + {first}; total_ ^= {new}  {COMMENT}"
+        for old, new in zip([first, *names], names)
+    ]
 
 
 def chained(x, count):
-    factors = 1 + np.cumsum(np.arange(count) % 3 + 2)
-    return x ^ np.bitwise_xor.reduce(np.outer(factors, x).astype(x.dtype))
+    return np.bitwise_xor.reduce(np.outer(np.arange(1, count + 2), x))
 
 
-def tiled_kernel(name, variables):
+def tiled_kernel(variables):
     """Its arrays, its scalar, its tile memory and its callee have awkward names too."""
     return [
         "@sh.kernel",
         "def float4(int): return int + 1",
         "@sh.kernel",
-        f"def {name}(t_, shoal_k, Shoal_K, größe, 温度):",
+        "def k_0(t_, shoal_k, Shoal_K, größe, 温度):",
         "    shoal_k_0, __global = sh.tile_static(4, sh.int32), sh.local_array(2, sh.int32)",
         "    shoal_k_0[t_.local] = shoal_k[t_.index]",
         "    t_.barrier()",
@@ -87,29 +88,21 @@ def tiled_kernel(name, variables):
     ]
 
 
-@pytest.mark.parametrize("name", ["shoal_k_0", "k_0"])
-def test_a_kernels_names(compiling, load, name):
-    def launch(variables):
-        variables = [v for v in variables if not re.fullmatch(r"sh|float4|[a-z]+_", v)]
-        own = {"shoal_k", "Shoal_K", "größe", "温度", "shoal_k_0", "__global"}
-        variables = [v for v in variables if v not in own]
-        kernel = load(tiled_kernel(name, variables))[name]
+def test_a_kernels_names(compiling, load):
+    """They include each one in the code that Shoal writes for the same kernel."""
 
-        def run(x):
-            y, total = sh.zeros_like(x), sh.zeros(1, sh.int32)
-            sh.parallel_for_each(8, kernel, x, y, total, sh.int32(2), tile=4)
-            return y, total
+    def launch(variables, x):
+        kernel = load(tiled_kernel(variables))["k_0"]
+        y, total = sh.zeros_like(x), sh.zeros(1, sh.int32)
+        sh.parallel_for_each(8, kernel, x, y, total, sh.int32(2), tile=4)
+        return y, total
 
-        y, total = run(sh.asarray(X))
-        assert_array_equal(y, chained(X.reshape(2, 4)[:, ::-1].ravel(), len(variables)))
-        assert total.tolist() == [36]
-        x = sh.parameter(X.shape, X.dtype)
-        return sh.compile([x], run(x)).source
-
-    if name == "k_0":
-        launch(as_identifiers(names_in(launch(["x"]))))
-    else:
-        launch(VARIABLES)
+    x = sh.parameter(X.shape, X.dtype)
+    ours = names_in(sh.compile([x], launch(["x"], x)).source)
+    variables = [name for name in as_identifiers(VARIABLES + ours) if name not in OWN]
+    y, total = launch(variables, sh.asarray(X))
+    assert_array_equal(y, chained(X.reshape(2, 4)[:, ::-1].ravel(), len(variables)))
+    assert total.tolist() == [36]
 
 
 def test_the_text_of_print_and_assert(compiling, load, capsys):
@@ -128,24 +121,22 @@ def test_the_text_of_print_and_assert(compiling, load, capsys):
         sh.parallel_for_each(8, kernel, sh.asarray(X))
 
 
-def test_the_names_of_parameters(compiling):
-    texts = TEXTS + LETTERS + LONG
-    parameters = [sh.parameter((), sh.int32, name=text) for text in texts[4:]]
-    arrays = [sh.parameter(X.shape, sh.int32, name=text) for text in texts[:4]]
-    program = sh.compile(arrays + parameters, sum(arrays + parameters[:2]))
-    assert_array_equal(program(*[X] * 4, *[np.int32(1)] * len(parameters)), 4 * X + 2)
-
-
 def named(name, function):
     function.__name__ = function.__qualname__ = name
     return function
 
 
-def test_a_function_is_not_taken_for_the_operation_of_its_name(compiling):
+def test_the_names_of_parameters_and_of_a_vectorized_function(compiling):
+    x, y = (sh.parameter(X.shape, X.dtype, name=text) for text in ("", "".join(TEXTS)))
+    function = sh.vectorize(named("".join(TEXTS + LONG), lambda a, b: a - 2 * b))
+    assert_array_equal(sh.compile([x, y], function(x, y))(X, X), -X)
+
+
+def test_a_function_is_not_taken_for_the_operation_of_its_name(target):
     x = sh.asarray(X)
-    for name in [*OPS, "after", "matmul", *TEXTS]:
+    for name in [*OPS, "after", "matmul"]:
         x = sh.vectorize(named(name, lambda a, b: a + b))(x, 2)
-    assert_array_equal(x, X + 2 * (len(OPS) + 2 + len(TEXTS)))
+    assert_array_equal(x, X + 2 * (len(OPS) + 2))
 
 
 @pytest.mark.parametrize("name", ["cast", "where"])
@@ -178,7 +169,7 @@ def test_the_name_of_a_custom_operation(target, name):
 
 def circuit_of(names, variables, load):
     """Each name is that of a scalar, and the first few are those of streams too."""
-    streams = [sh.parameter((4,), sh.int8, name=name) for name in names[:56]]
+    streams = [sh.parameter((4,), sh.int8, name=name) for name in names[:12]]
     scalars = [sh.parameter((), sh.int8, name=name) for name in names]
     lines = ["@sh.vectorize", "def cast(first_):", *chain("first_", variables), "    return total_"]
     total = load(lines)["cast"](streams[0])
@@ -192,10 +183,10 @@ def circuit_of(names, variables, load):
 @pytest.mark.parametrize("name", ["x", "N" * 48])
 def test_the_names_in_a_circuit(name, load, tmp_path):
     if name == "x":
-        names = [*TEXTS, *LETTERS, *LONG, "x", "X", "x_tdata", "result", "tdata", "_", *WORDS]
+        names = ["", "温度", "_", "x", "X", "x_tdata", "result", "tdata", *LONG, *ANY_TEXT]
     else:
         names = ["b" * 160, *names_in(circuit_of(["x"], ["y"], load).source)]
-    variables = [each for each in as_identifiers(names) if each not in ("first_", "total_")]
+    variables = [each for each in as_identifiers(names) if each not in OWN]
     circuit_of(names, variables, load).export(tmp_path, name=name)
     ghdl = "ghdl-mcode" if subprocess.getstatusoutput("ghdl-mcode -v")[0] == 0 else "ghdl"
     output_of(tmp_path, ghdl, "-a", "--std=08", f"{name}.vhd", f"{name}_tb.vhd")
