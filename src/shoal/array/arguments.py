@@ -1,21 +1,18 @@
 """Checks the arguments that are not arrays: integers, axes and shapes."""
 
-import math
 import operator
 from collections.abc import Sequence
 from typing import Any, SupportsIndex, TypeAlias
 
 from numpy.exceptions import AxisError
 
-from shoal.graph.layout import MAX_RANK
+from shoal.graph.layout import MAX_RANK, check_size
 from shoal.graph.node import Shape
 from shoal.targets.interface import Target
 
 ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 Axes: TypeAlias = ShapeLike | None
 Device: TypeAlias = str | Target | None
-
-_MAX_SIZE = 2**63 - 1
 
 
 def integer(name: str, what: str, value: Any) -> int:
@@ -65,8 +62,7 @@ def checked_shape(name: str, shape: ShapeLike) -> Shape:
     if min(extents, default=0) < 0:
         raise ValueError(f"{name}: shape {extents} has a negative extent")
     check_rank(name, len(extents))
-    if math.prod(extents) > _MAX_SIZE:
-        raise ValueError(f"{name}: an array of shape {extents} is too big to index")
+    check_size(name, extents)
     return extents
 
 

@@ -197,6 +197,7 @@ def pad(
     shape = tuple([before + n + after for n, (before, after) in zip(x.shape, widths)])
     if shape == x.shape:
         return wrap(node, x._target)
+    layout.check_size("pad", shape)
     axes = [
         Axis(((axis, 1),), -before, mode) if before or after else ALONG[axis]
         for axis, (before, after) in enumerate(widths)

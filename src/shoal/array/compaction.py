@@ -12,6 +12,7 @@ from shoal.graph.reductions import reduce, scan
 from shoal.runtime.evaluation import evaluate, read
 from shoal.targets.interface import Target
 
+_MAX_PIECE = 1 << 26  # elements of a mask, each of which takes eight bytes while it is compacted
 _INSTEAD_OF_A_MASK = (
     "keep every element, as in sh.where(mask, x, 0). These can be traced too: `x[m] = scalar`, "
     "`x[m] = g(y[m])` with an element-wise g, and reductions such as `x[m].mean()`"
@@ -69,13 +70,26 @@ def coordinates(name: str, source: Node, target: Target) -> list[Node]:
 
 
 def flat_positions(name: str, source: Node, target: Target) -> Node:
-    """A running count says where each position goes. The unwanted go to one slot past the end."""
     if not source.size:
         return layout.full((0,), 0, INT64)
     require_values(name, source, _INSTEAD_OF_A_MASK)
     mask = node_of(wrap(layout.reshape(cast(source, BOOL), (source.size,)), target))
+    if mask.size <= _MAX_PIECE or target.gateway:  # a cluster cuts arrays up by itself
+        return _true_positions(mask, source.buffer is None, target)
+    evaluate([mask], target)
+    pieces = []
+    for start in range(0, mask.size, _MAX_PIECE):
+        length = min(_MAX_PIECE, mask.size - start)
+        piece = layout.reindex(mask, (length,), (layout.ALONG[0]._replace(offset=start),))
+        found = _true_positions(piece, False, target)
+        pieces.append(apply("add", [found, start]) if found.size else found)
+    return layout.concat(pieces, 0)
+
+
+def _true_positions(mask: Node, must_store: bool, target: Target) -> Node:
+    """A running count says where each position goes. The unwanted go to one slot past the end."""
     total = node_of(wrap(reduce("sum", cast(mask, INT64), (0,)), target))
-    evaluate([mask, total] if source.buffer is None else [total], target)
+    evaluate([mask, total] if must_store else [total], target)
     count = int(read(total, target).item())
     if count in (0, mask.size):
         return index(count, INT64) if count else layout.full((0,), 0, INT64)

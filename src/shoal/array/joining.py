@@ -127,8 +127,13 @@ def _repeated(source: Node, counts: Shape, is_whole: bool) -> Node:
     spread: list[int] = []
     axes = []
     for extent, count in zip(source.shape, counts):
+        if extent == 1:  # it needs no axis of its own, and there may be none to spare
+            axes.append(layout.FIRST)
+            spread += [count] if count != 1 else []
+            continue
         pair = [extent] if count == 1 else [count, extent] if is_whole else [extent, count]
         axes.append(layout.ALONG[len(spread) + (len(pair) - 1 if is_whole else 0)])
         spread += pair
     shape = tuple([extent * count for extent, count in zip(source.shape, counts)])
+    layout.check_size("tile" if is_whole else "repeat", shape)
     return layout.reshape(layout.reindex(source, tuple(spread), tuple(axes)), shape)

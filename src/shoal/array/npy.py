@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from shoal.array import operands
 from shoal.graph.dtypes import DType
 from shoal.graph.node import Shape
+from shoal.targets.host.memory import pool
 
 MAGIC = b"\x93NUMPY"
 _CHUNK_BYTES = 1 << 24  # a compressed stream is read through a temporary of this size
@@ -66,6 +67,7 @@ def read_header(stream: IO[bytes], title: str, end: int) -> Header:
 
 
 def read_values(stream: IO[bytes], title: str, header: Header) -> NDArray[Any]:
+    pool.expect(header.nbytes)
     contents, filled = np.empty(header.nbytes, np.uint8), 0
     while chunk := stream.read(min(_CHUNK_BYTES, header.nbytes - filled)):
         contents[filled : filled + len(chunk)] = np.frombuffer(chunk, np.uint8)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoal.array import foreign
+from shoal.array.arguments import check_rank
 from shoal.array.handle import Array, node_of, wrap
 from shoal.graph import dtypes, layout, oracles
 from shoal.graph.constants import constant
@@ -175,6 +176,7 @@ def stacked(name: str, nodes: Sequence[Node], axis: int) -> Node:
     for node in nodes:
         if node.shape != shape:
             raise ValueError(f"{name}: shapes {shape} and {node.shape} differ; all must be equal")
+    check_rank(name, len(shape) + 1)
     dtype, slab = promoted(nodes), (*shape[:axis], 1, *shape[axis:])
     return layout.concat([layout.reshape(cast(node, dtype), slab) for node in nodes], axis)
 

@@ -117,6 +117,7 @@ def linspace(
     count = integer("linspace", "num", num)
     if count < 0:
         raise ValueError(f"linspace: num must not be negative, but is {count}")
+    layout.check_size("linspace", (count,))
     ends = _number("linspace", start), _number("linspace", stop)
     working = operands.checked_dtype("linspace", np.result_type(*ends, 1.0))
     working = target.default_dtype(working)

@@ -6,7 +6,7 @@ from typing import Any, SupportsIndex
 from numpy.typing import ArrayLike, DTypeLike
 
 from shoal.array import data_types, operands, outputs, reductions
-from shoal.array.arguments import Axes, one_axis
+from shoal.array.arguments import Axes, checked_shape, one_axis
 from shoal.array.handle import Array, node_of, wrap
 from shoal.array.outputs import Output
 from shoal.graph import layout
@@ -82,5 +82,6 @@ def outer(function: Callable[..., Array], x1: ArrayLike, x2: ArrayLike, /, **opt
     name = f"{function.__name__}.outer"
     with operands.shared_target(name, (x1, x2, *options.values())):
         (a, b), target = operands.as_nodes(name, (x1, x2))
+    checked_shape(name, a.shape + b.shape)
     column = layout.reshape(a, a.shape + (1,) * len(b.shape))
     return function(wrap(column, target), wrap(b, target), **options)

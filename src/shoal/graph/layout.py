@@ -5,6 +5,7 @@ later passes need no special case for empty arrays.
 """
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +18,19 @@ MAX_RANK = 64  # NumPy's limit
 ALONG = tuple(Axis(((axis, 1),)) for axis in range(MAX_RANK))
 FIRST = Axis(())
 _CACHED_SHAPES = 1024  # programs repeat their shapes, and a look-up is quicker than the sums
+_MAX_SIZE = 2**63 - 1
+
+
+class TooBigError(ValueError, MemoryError):
+    """NumPy raises one or the other, by how much too big an array is."""
+
+
+def check_size(name: str, shape: Shape) -> None:
+    if math.prod(filter(None, shape)) > _MAX_SIZE:
+        raise TooBigError(
+            f"{name}: an array of shape {shape} is too big to index; it may have at most "
+            "2^63 - 1 elements"
+        )
 
 
 def full(shape: Shape, value: Any, dtype: DType) -> Node:
@@ -34,6 +48,7 @@ def broadcast_shapes(name: str, *shapes: Shape) -> Shape:
             elif extent not in (1, result[axis]):
                 listed = " and ".join(map(str, shapes))
                 raise ValueError(f"{name}: shapes {listed} cannot be broadcast together")
+    check_size(name, tuple(result))
     return tuple(result)
 
 
@@ -109,6 +124,7 @@ def concat(pieces: Sequence[Node], axis: int) -> Node:
         return kept[0]
     shape = list(kept[0].shape)
     shape[axis] = sum(piece.shape[axis] for piece in kept)
+    check_size("concat", tuple(shape))
     return Node(CONCAT, axis, kept, tuple(shape), kept[0].dtype)
 
 

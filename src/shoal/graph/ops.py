@@ -33,6 +33,7 @@ class UserOperation:
     compile: Callable[..., tuple[Any, list[slice]]] = field(compare=False, repr=False)
     is_weak: bool = False  # its result is a Python number
     float64_at: str | None = None  # its first line that has float64, other than a Python float
+    local_bytes: int = 0  # of its local arrays, for one element
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,10 +7,10 @@ from typing import Generic, Protocol, TypeVar
 from shoal.graph.dtypes import DType
 from shoal.graph.ops import REDUCERS, UserOperation
 from shoal.ir.accumulators import beats, literal, parts_of, shaped_like
-from shoal.ir.builder import Builder
+from shoal.ir.builder import Builder, Values
 from shoal.ir.inlining import inline
 from shoal.ir.operations import Complex, Number, apply, choose
-from shoal.ir.program import Function
+from shoal.ir.program import Function, Instruction
 from shoal.ir.value import Value, fma, select
 from shoal.schedule.index import Index, Within
 from shoal.schedule.stage import (
@@ -42,6 +42,7 @@ class BlockWriter(ABC, Generic[Context]):
     def __init__(self, builder: Builder, kinds: tuple[str, ...]) -> None:
         self.builder, self.kinds = builder, kinds
         self._inlined: dict[tuple[object, ...], list[Value]] = {}
+        self._locals: dict[Value, Values] = {}
         self._products: dict[int, tuple[int, int]] = {}  # those that fast_math may contract
 
     @abstractmethod
@@ -133,7 +134,14 @@ class BlockWriter(ABC, Generic[Context]):
         ]
 
     def inline(self, function: Function, args: Sequence[Value], context: Context) -> list[Value]:
-        return list(inline(self.builder, function, args))
+        return list(inline(self.builder, function, args, {"local": self._local}))
+
+    def _local(self, instruction: Instruction, _: Values) -> Values:
+        """All calls of a function share its local arrays, or they would overflow the stack."""
+        (pointer,) = instruction.results
+        if pointer not in self._locals:
+            self._locals[pointer] = (self.builder.local(pointer.dtype, instruction.attr),)
+        return self._locals[pointer]
 
     def checked(self, context: Context, index: Value, extent: Value, status: Value) -> Value:
         """A bad index goes to its status slot, and 0, which never is one, takes its place."""

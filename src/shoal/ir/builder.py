@@ -13,7 +13,7 @@ from __future__ import annotations
 import functools
 import itertools
 import operator
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -63,7 +63,7 @@ class Builder:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.numbers = itertools.count()
+        self.numbers: Iterator[int] = itertools.count()
         self._scopes = [Scope(Region(), 0, repeats=False)]
         self._known: dict[Hashable, Values] = {}
 

@@ -24,6 +24,10 @@ from shoal.ir.program import Function
 MAX_TILE_ITEMS = 1024
 MAX_SHARED_BYTES = 48 << 10  # for a tile
 MAX_LOCAL_BYTES = 4 << 10  # for an item
+# With a kernel's calls inlined. LLVM takes 3 s for 13,000 operations, and cannot be interrupted.
+MAX_OPERATIONS = 50_000
+MAX_INLINED_CALLS = 5_000
+MAX_ARGUMENTS = 4096  # numbers and arrays, those in tuples included
 
 
 @dataclass(frozen=True, eq=False)

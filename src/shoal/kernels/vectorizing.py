@@ -28,6 +28,7 @@ from shoal.kernels.shipping import ShippedDefinition, packed
 _MAX_KEPT = 256
 _ASSUMED_TRIPS = 16  # of a loop
 _MAX_COST = 400
+_LOCAL_BYTES_PER_COST = 10  # so that few calls with local arrays share one stack frame
 _GPU_KINDS = (("cuda", "gpu"), ("opencl", "gpu"), ("gpu",))
 
 
@@ -49,7 +50,12 @@ class _Definition:
         tables = [each.attr for each in code.region.walk() if each.op == "lookup"]
         text = f"{format_function(code)} {tables} {self._parts}"
         name, digest = function.__name__, hashlib.sha256(text.encode()).hexdigest()
-        cost = min(_MAX_COST, _cost(code.region))
+        local_bytes = sum(
+            each.attr * each.results[0].dtype.itemsize
+            for each in code.region.body
+            if each.op == "local"
+        )
+        cost = min(_MAX_COST, max(_cost(code.region), local_bytes // _LOCAL_BYTES_PER_COST))
         self.ops = [
             Op(
                 name,
@@ -58,7 +64,14 @@ class _Definition:
                 cost,
                 is_fast,
                 definition=UserOperation(
-                    name, digest, number, cost, self.compile, isinstance(type_, type), float64_at
+                    name,
+                    digest,
+                    number,
+                    cost,
+                    self.compile,
+                    isinstance(type_, type),
+                    float64_at,
+                    local_bytes,
                 ),
             )
             for number, type_ in enumerate(self._returned)

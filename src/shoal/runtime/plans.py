@@ -4,6 +4,7 @@ import threading
 from collections import OrderedDict
 
 from shoal.graph.capture import Graph
+from shoal.graph.layout import check_size
 from shoal.targets.interface import Executable, Target
 
 # Bounds the cache by graph entries, since a plan's size follows its graph's. About 100 MB.
@@ -26,6 +27,8 @@ class PlanCache:
             if found is not None:
                 self._executables[key] = found
                 return found
+        for shape in {entry[3] for entry in graph.entries}:
+            check_size("evaluate", shape)
         prepared = target.prepare(graph)
         with self._lock:
             self._executables[key] = prepared

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from shoal.errors import KernelError
+from shoal.ir.items import MAX_INLINED_CALLS
 from shoal.kernels.compiler import attributes, flow, library
 from shoal.kernels.compiler.context import Context
 from shoal.kernels.compiler.source import Definition, definition_of
@@ -79,6 +80,12 @@ def inline(
 ) -> Term:
     if any(active is marked for active, _ in context.calls):
         raise KernelError(f"{marked.__name__} calls itself; write the recursion as a loop")
+    context.inlined_calls += 1
+    if context.inlined_calls > MAX_INLINED_CALLS:
+        raise KernelError(
+            f"every call is inlined, and it makes over {MAX_INLINED_CALLS:,}, which is the limit; "
+            "write repeated calls as a loop"
+        )
     function = marked.body_for(context.kinds)
     if context.is_pure and not context.calls:
         args, keywords = split_operands(function, args)

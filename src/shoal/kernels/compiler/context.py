@@ -45,6 +45,7 @@ class Context:
     # What it has found.
     failures: list[Explanation] = field(default_factory=list)
     prints: list[Print] = field(default_factory=list)
+    inlined_calls: int = 0
     reads: set[int] = field(default_factory=set)
     writes: set[int] = field(default_factory=set)
     allocations: dict[Value, Line | None] = field(default_factory=dict)

@@ -6,6 +6,7 @@ import ast
 import functools
 
 from shoal.errors import KernelError
+from shoal.ir.items import MAX_OPERATIONS
 from shoal.kernels.compiler import iteration
 from shoal.kernels.compiler.arithmetic import OPERATOR_NAMES, operate
 from shoal.kernels.compiler.context import Context
@@ -30,11 +31,20 @@ def binary(context: Context, name: str, a: Term, b: Term) -> Term:
             )
         return tuple_like(type(vector), [operate(context, name, x, y) for x, y in zip(*sides)])
     if name == "add" and isinstance(a, tuple) and isinstance(b, tuple):
+        _check_length(len(a) + len(b))
         return (*a, *b)
     for items, count in ((a, b), (b, a)):
         if name == "multiply" and isinstance(items, tuple) and type(count) is int:
+            _check_length(len(items) * count)
             return tuple(items) * count
     return operate(context, name, a, b)
+
+
+def _check_length(length: int) -> None:
+    if length > MAX_OPERATIONS:
+        raise KernelError(
+            f"a tuple of {length:,} items is over the limit of {MAX_OPERATIONS:,}; pass an array"
+        )
 
 
 def compare(context: Context, op: ast.cmpop, a: Term, b: Term) -> Term:

@@ -113,6 +113,11 @@ def _run(context: Context, function: KernelFunction, terms: Sequence[Term]) -> T
         return calls.inline(context, function, terms, {}, compile_body)
     except KernelError as error:
         raise _located(context, function, error) from None
+    except RecursionError:
+        del context.calls[2:]
+        advice = "use a loop or a table instead of a long chain of branches, calls or operators"
+        too_deep = KernelError(f"it nests too deeply for Python's recursion limit; {advice}")
+        raise _located(context, function, too_deep) from None
 
 
 def _located(context: Context, function: KernelFunction, error: KernelError) -> KernelError:

@@ -2,20 +2,31 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from shoal.errors import KernelError
 from shoal.graph.dtypes import BOOL, DType
 from shoal.ir.builder import Builder, Scope, Values
+from shoal.ir.items import MAX_OPERATIONS
 from shoal.ir.program import Instruction, Region
 from shoal.ir.value import Value, select
 
 _SPECULATED = 16  # up to this many pure instructions run on both paths, with no branch
 
 
+def _refuse_more() -> int:
+    raise KernelError(
+        f"with its calls inlined it has over {MAX_OPERATIONS:,} operations, which is the limit; "
+        "write repeated code as a loop, or split the kernel"
+    )
+
+
 class RegionBuilder(Builder):
     def __init__(self, name: str) -> None:
         super().__init__(name)
+        self.numbers = itertools.chain(range(MAX_OPERATIONS), iter(_refuse_more, None))
         self._opposites: dict[Value, Value] = {}
 
     @property

@@ -16,6 +16,8 @@ from typing import NamedTuple
 
 from shoal.errors import KernelError
 
+MAX_LINES = 10_000  # of code in one function; just reading that many takes a second or two
+
 
 class Line(NamedTuple):
     file: str
@@ -53,6 +55,11 @@ def definition_of(function: FunctionType) -> Definition:
 
 def _search(function: FunctionType) -> Definition:
     code, has_text = function.__code__, False
+    if len({line for _, _, line in code.co_lines()}) > MAX_LINES:
+        raise KernelError(
+            f"{code.co_name} has over {MAX_LINES:,} lines of code, which is the limit; "
+            "write repeated code as a loop, or split the kernel"
+        )
     for text, is_whole in _texts(function):
         has_text |= is_whole and not code.co_filename.startswith("<")
         nodes = [node for node in _functions(text) if _is_named(node, code, is_whole)]

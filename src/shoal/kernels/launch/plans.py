@@ -14,7 +14,7 @@ from shoal.graph.dtypes import INT64
 from shoal.graph.node import Buffer, Shape
 from shoal.ir.builder import Builder
 from shoal.ir.inlining import inline
-from shoal.ir.items import ItemProgram
+from shoal.ir.items import MAX_ARGUMENTS, ItemProgram
 from shoal.kernels.compiled import CompiledKernel
 from shoal.kernels.compiler import compile_kernel
 from shoal.kernels.compiler.captures import Captures
@@ -66,6 +66,11 @@ class Plan:
     """
 
     def __init__(self, request: Request, target: Target, captures: Captures | None = None) -> None:
+        if (count := _count_of(request.forms)) > MAX_ARGUMENTS:
+            raise ValueError(
+                f"{NAME}: {request.kernel.__name__} is given {count:,} numbers and arrays, and the "
+                f"limit is {MAX_ARGUMENTS:,}; pack them into an array"
+            )
         self.request, self.target = request, target
         self._describer = describer = Describer(request.extent, request.tile)
         self._slots: list[int] = []  # of the numbers, among the scalars
@@ -146,6 +151,10 @@ class Plan:
                     value.flags.writeable = False
             values.append(value)
         return values
+
+
+def _count_of(forms: Sequence[Form]) -> int:
+    return sum(_count_of(form.items) if isinstance(form, Nested) else 1 for form in forms)
 
 
 def _reals(numbers: Sequence[Any]) -> Iterator[float]:

@@ -9,10 +9,12 @@ from shoal.ir.program import Function
 from shoal.targets import disk_cache
 from shoal.targets.cpu.llvm.emit import emit_module
 from shoal.targets.cpu.llvm.machine import Library, host, llvm_version, object_code
+from shoal.targets.host.memory import pool
 from shoal.targets.variants import Variants
 
 MAX_LOADED = 2048  # plans keep the code that they use loaded, beyond this
 SYMBOL = "kernel"
+_COMPILER_BYTES = 8 << 20  # LLVM aborts the process if it runs out
 
 
 class Code(NamedTuple):
@@ -23,6 +25,7 @@ class Code(NamedTuple):
 def load_or_compile(key: str, assembly: Callable[[], str]) -> tuple[bytes, bool]:
     """Object code for this processor, and whether it had to be compiled."""
     key = f"{host()} {llvm_version()} {key}"
+    pool.require(_COMPILER_BYTES, purpose="to compile a kernel")
     cached = disk_cache.fetch(key)
     if cached is not None:
         return cached, False

@@ -21,7 +21,8 @@ from shoal.targets.cpu.routine import Slots
 from shoal.targets.cpu.threads import ThreadPool
 from shoal.targets.failures import LateError, checks_of, raise_if_out_of_bounds
 from shoal.targets.host.library import run_call
-from shoal.targets.host.memory import PooledBuffer, size_class, strided_view
+from shoal.targets.host.memory import UNCHECKED_BYTES, PooledBuffer, size_class, strided_view
+from shoal.targets.host.memory import pool as memory_pool
 from shoal.targets.interface import Executable
 
 _address_of = operator.attrgetter("address")
@@ -39,6 +40,9 @@ class CpuExecutable(Executable):
         self._plan, self._outputs, self._pool = plan, plan.outputs, pool
         self._linker = linker = Linker(slots, pool.threads)
         self._sizes = [(nbytes, size_class(nbytes)) for nbytes in plan.allocations]
+        # Pages count as used once they are written, so one run's buffers are weighed together.
+        total, largest = sum(plan.allocations), max(plan.allocations, default=0)
+        self._joint_bytes = total if total - largest > UNCHECKED_BYTES else 0
         buffer_count = plan.input_count + len(plan.allocations)
         statuses, scalars = slots.scalars * SLOT_BYTES, (slots.buffers - slots.scalars) * SLOT_BYTES
         layout = struct.Struct(f"={statuses}x{scalars}s{buffer_count}Q")
@@ -67,6 +71,8 @@ class CpuExecutable(Executable):
         scalars: bytes,
         before_kernel: Callable[[], None] | None = None,
     ) -> list[Buffer]:
+        if self._joint_bytes and self._joint_bytes > memory_pool.idle_bytes:
+            memory_pool.expect(self._joint_bytes)
         buffers: list[Any] = [*inputs, *starmap(PooledBuffer, self._sizes)]
         self._fill(self._slots, 0, scalars, *map(_address_of, buffers))
         if self._is_parallel and not self._pool.is_started:

@@ -4,6 +4,8 @@ The function takes its table, the run's slots, a box and its thread's scratch. T
 each tiled axis, where to start, where to stop, and the tile's origin.
 """
 
+import functools
+import operator
 from dataclasses import replace
 
 from shoal.ir.accumulators import Accumulator, parts_of, shaped_like
@@ -23,6 +25,9 @@ from shoal.targets.cpu.vectors import Vector
 
 BOX_START, BOX_STOP, BOX_ORIGIN, BOX_FIELDS = 0, 1, 2, 3
 _MIN_ALIGNED_ITERATIONS = 8  # aligning a loop adds one
+# LLVM's time grows exponentially with depth: 14 loops took it 4.6 s. Deeper nests are joined.
+_MAX_NESTED_LOOPS = 6
+_INNER_LOOPS = 2  # which stay apart, so that dividing the joint counter costs little
 
 
 def lower(routine: Routine, name: str) -> Function:
@@ -57,8 +62,29 @@ class _LoopWriter:
             self.statements.segments(
                 vector, *self.bounds[variable], (), lambda *s: self.segment(context, *s)
             )
+        elif len(self.bounds) > _MAX_NESTED_LOOPS and len(run := self.outer_run(variable)) > 1:
+            self.joined(run, body, context)
         else:
             self.serial(variable, *self.bounds[variable], body, context)
+
+    def outer_run(self, variable: int) -> range:
+        """The serial loops from this one on that may be joined."""
+        vector, stop = self.routine.vector, len(self.bounds) - _INNER_LOOPS
+        if vector and vector.variable > variable:
+            stop = min(stop, vector.variable)
+        return range(variable, stop)
+
+    def joined(self, run: range, body: Block, context: Context) -> None:
+        lengths = [self.bounds[variable][1] - self.bounds[variable][0] for variable in run]
+
+        def iteration(number: Value) -> None:
+            inside = context
+            for variable, length in zip(run[::-1], lengths[::-1]):
+                inside = inside.at(variable, self.bounds[variable][0] + number % length)
+                number = number / length
+            self.nest(run.stop, body, inside)
+
+        self.builder.loop(0, functools.reduce(operator.mul, lengths), 1, (), iteration)
 
     def serial(
         self, variable: int, start: Value, stop: Value, body: Block, context: Context

@@ -9,6 +9,7 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from shoal.graph import dtypes
+from shoal.graph.ops import UserOperation
 from shoal.ir.program import Lanes
 from shoal.schedule.index import Ranges, narrow, variables
 from shoal.schedule.stage import (
@@ -43,6 +44,8 @@ _MAX_STATE_REGISTERS = 8
 _SHORT_FOLD_BODY = 24
 # A scattered access is written out lane by lane, and 3,000 of those take LLVM six seconds.
 _MAX_SCATTERED_ELEMENTS = 256
+# Each lane's local arrays are on the stack, and musl gives a thread only 128 KB of that.
+_MAX_STACK_BYTES = 32 << 10
 
 
 class Vector(NamedTuple):
@@ -141,7 +144,10 @@ class _Chooser(NamedTuple):
     def lanes(self, interior: Interior, extent: int, ranges: Ranges, states: int) -> Lanes | None:
         """`states` is how many values a fold carries from one iteration to the next."""
         sizes: Counter[int] = Counter()
+        local_bytes = 0
         for statement, _, _ in walk(interior.block, ranges):
+            if isinstance(statement, Apply) and isinstance(statement.op, UserOperation):
+                local_bytes += statement.op.local_bytes
             if isinstance(statement, Load | Apply) and statement.dtype is not dtypes.BOOL:
                 cost = statement.cost if isinstance(statement, Apply) else 1
                 cost *= 4 if statement.dtype.kind == "c" else 1
@@ -152,6 +158,8 @@ class _Chooser(NamedTuple):
         items = min(items, _MAX_REGISTERS_PER_VALUE * self.vector_bytes // max(sizes, default=8))
         registers = _MAX_STATE_REGISTERS // (2 if sizes.total() > _SHORT_FOLD_BODY else 1)
         while items > per_vector and items // per_vector * states > registers:
+            items //= 2
+        while items * local_bytes > _MAX_STACK_BYTES:
             items //= 2
         if self.is_tuned:
             lengths = [s.stop - s.start for s in interior.segments or () if s.is_vector]

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from shoal.targets.gpu.device import Device, Memory
+from shoal.targets.host.memory import pool as host_pool
 from shoal.targets.host.memory import size_class
 
 _IDLE_SHARE_OF_MEMORY = 1 / 4
@@ -67,11 +68,16 @@ class DevicePool:
         self.device.release_cached()
         return attempt()
 
+    def _allocate(self, size: int) -> Memory:
+        if self.device.is_emulated:  # its memory is the host's
+            host_pool.expect(size)
+        return self.device.allocate(size)
+
     def _fresh(self, size: int) -> Memory:
         try:
             if size > self.device.memory:
                 raise MemoryError("that is more than it has")
-            return self.with_room(lambda: self.device.allocate(size))
+            return self.with_room(lambda: self._allocate(size))
         except MemoryError as error:
             reason = str(error)
         raise MemoryError(

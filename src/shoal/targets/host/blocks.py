@@ -1,5 +1,6 @@
 """Shares a batch out among threads, for library routines that release the GIL but use one core."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -41,7 +42,10 @@ def in_threads(work: Callable[[Any], object], items: Sequence[Any], threads: int
                 work(item)
 
     with ThreadPoolExecutor(threads) as pool:
-        others = [pool.submit(drain) for _ in range(min(threads, len(items)) - 1)]
+        others = []
+        with contextlib.suppress(RuntimeError):  # the system allows no more threads
+            for _ in range(min(threads, len(items)) - 1):
+                others.append(pool.submit(drain))
         drain()
         for other in others:
             other.result()

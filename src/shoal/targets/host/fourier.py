@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from shoal.targets.host.blocks import MIN_THREADED_SIZE, Host, in_blocks
+from shoal.targets.host.memory import pool
 
 TRANSFORMS = ("fft", "ifft", "rfft", "irfft")
 _MIN_SCIPY_SIZE = 1024  # below this, its speed does not repay its import
@@ -19,6 +20,7 @@ _MIN_SCIPY_SIZE = 1024  # below this, its speed does not repay its import
 
 def transform(name: str, x: Host, out: Host, threads: int, rank: int, norm: str) -> None:
     """Over the last `rank` axes. The length of an `irfft` is that of `out`."""
+    pool.expect(3 * max(out.shape[-rank:]) * out.itemsize)  # a line, its copy and the twiddles
     threads = threads if out.size >= MIN_THREADED_SIZE else 1
     if out.size < _MIN_SCIPY_SIZE:
         _by_public_functions(None, name, x, out, threads, rank, norm)

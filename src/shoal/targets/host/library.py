@@ -14,6 +14,7 @@ from shoal.graph.node import Call
 from shoal.targets.host import elimination, fourier, sorts
 from shoal.targets.host.blocks import Host
 from shoal.targets.host.limits import usable_cores
+from shoal.targets.host.memory import pool
 
 _default_threads = functools.cache(usable_cores)
 
@@ -39,6 +40,7 @@ def _storing(routine: Callable[..., Any]) -> Callable[..., None]:
     """For a routine that allocates its results. Copying them costs little beside factorising."""
 
     def store(*operands: Host, out: Host, **options: Any) -> None:
+        pool.expect(2 * out.nbytes)  # the results, and at least as much to work in
         results = routine(*operands, **options)
         if isinstance(results, tuple):
             rows = [np.reshape(result, (*out.shape[:-1], -1)) for result in results]

@@ -17,7 +17,7 @@ _ASSUMED_MEMORY = 8 << 30  # where the system does not say
 def usable_cores(cgroups: Path = _CGROUPS, membership: Path = _MEMBERSHIP) -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     limits = [cores or 1]
-    for group in _groups("cpu", cgroups, membership):
+    for group in control_groups("cpu", cgroups, membership):
         words = _words(group / "cpu.max")
         words = words or _words(group / "cpu.cfs_quota_us") + _words(group / "cpu.cfs_period_us")
         if len(words) == 2 and words[0].isdecimal():
@@ -28,7 +28,7 @@ def usable_cores(cgroups: Path = _CGROUPS, membership: Path = _MEMBERSHIP) -> in
 @functools.cache
 def usable_memory(cgroups: Path = _CGROUPS, membership: Path = _MEMBERSHIP) -> int:
     limits = [_physical_memory()]
-    for group in _groups("memory", cgroups, membership):
+    for group in control_groups("memory", cgroups, membership):
         words = _words(group / "memory.max") + _words(group / "memory.limit_in_bytes")
         limits += [int(word) for word in words if word.isdecimal()]
     return min(limits)
@@ -61,7 +61,7 @@ def _physical_memory() -> int:
     return _ASSUMED_MEMORY
 
 
-def _groups(controller: str, cgroups: Path, membership: Path) -> list[Path]:
+def control_groups(controller: str, cgroups: Path, membership: Path) -> list[Path]:
     """This process's cgroup and its ancestors, in version 1 or 2: each can set a limit."""
     groups = []
     for line in _words(membership):

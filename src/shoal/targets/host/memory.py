@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import gc
 import itertools
 import math
 from collections import defaultdict
@@ -15,6 +16,7 @@ from shoal.graph import dtypes
 from shoal.graph.dtypes import DType
 from shoal.graph.node import Buffer, Shape
 from shoal.targets import events
+from shoal.targets.host.headroom import headroom
 from shoal.targets.host.limits import usable_memory
 
 ALIGNMENT = 128
@@ -24,6 +26,11 @@ _PAGE = 4096
 # for the same cache sets.
 _STAGGERS = itertools.cycle(n * 3 * ALIGNMENT % _PAGE for n in range(_PAGE // ALIGNMENT))
 _IDLE_SHARE_OF_MEMORY = 1 / 8
+_MAX_SLACK = 16 << 20
+UNCHECKED_BYTES = 16 << 20  # between two looks at the headroom, which take 0.2 ms each
+# What arrays leave free, for those bytes and for LLVM and BLAS, which abort if they get no memory.
+_SPARE_BYTES = 48 << 20
+_SMALL_BYTES = 64 << 10
 
 
 # An address, a size, and the array that owns the memory.
@@ -32,7 +39,7 @@ Block: TypeAlias = tuple[int, int, NDArray[Any]]
 
 def size_class(nbytes: int) -> int:
     """At most an eighth more, so that arrays of similar sizes share blocks."""
-    granule = max(ALIGNMENT, 1 << nbytes.bit_length() >> 4)
+    granule = min(max(ALIGNMENT, 1 << nbytes.bit_length() >> 4), _MAX_SLACK)
     return max(ALIGNMENT, -(-nbytes // granule) * granule)
 
 
@@ -41,7 +48,7 @@ class Pool:
 
     def __init__(self, limit: int) -> None:
         self.limit = limit
-        self.idle_bytes = 0
+        self.idle_bytes = self._unchecked_bytes = 0
         self._idle: defaultdict[int, list[Block]] = defaultdict(list)
 
     def take(self, size: int) -> Block:
@@ -61,15 +68,39 @@ class Pool:
     def clear(self) -> None:
         self._idle, self.idle_bytes = defaultdict(list), 0
 
+    def expect(self, nbytes: int) -> None:
+        """Before anything takes this much fresh memory. Raises MemoryError if there is not room."""
+        self._unchecked_bytes += nbytes
+        if self._unchecked_bytes < UNCHECKED_BYTES:
+            return
+        if nbytes + _SPARE_BYTES <= headroom():
+            self._unchecked_bytes = 0
+        else:  # small results may use most of what is spare, so that the program can go on
+            self.require(nbytes, _SPARE_BYTES if nbytes > _SMALL_BYTES else _SPARE_BYTES // 4)
+
+    def require(self, nbytes: int, spare: int = 0, purpose: str = "for arrays") -> None:
+        if nbytes + spare <= headroom():
+            return
+        gc.collect()
+        self.clear()
+        if nbytes + spare > (free := headroom()):
+            raise MemoryError(
+                f"cannot allocate {nbytes:,} bytes {purpose}: this process has room for "
+                f"{max(0, free - spare):,} more; delete some arrays, or work in pieces"
+            )
+
     def _fresh(self, size: int) -> Block:
         if 2 * (self.idle_bytes + size) > self.limit:  # the program has moved on to other sizes
             self.clear()
+        self.expect(size)
         boundary, stagger = (_PAGE, next(_STAGGERS)) if size > 8 * _PAGE else (ALIGNMENT, 0)
         try:
             owner = np.empty(size + boundary + stagger, np.uint8)  # NumPy asks for huge pages
         except (MemoryError, ValueError):
             if not self.idle_bytes:
-                raise MemoryError(f"cannot allocate {size:,} bytes for an array") from None
+                raise MemoryError(
+                    f"cannot allocate {size:,} bytes for an array; delete some, or work in pieces"
+                ) from None
             self.clear()
             return self._fresh(size)
         return (-(-owner.ctypes.data // boundary) * boundary + stagger, size, owner)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from shoal.targets.host.blocks import MIN_THREADED_SIZE, Host, in_blocks, in_threads
+from shoal.targets.host.memory import pool
 
 _MIN_PACKED_LENGTH = 64  # shorter rows are sorted by insertion, or nearly
 _POSITION_BITS = 32
@@ -15,6 +16,7 @@ def sort(x: Host, out: Host, threads: int) -> None:
 
 
 def argsort(x: Host, out: Host, threads: int, stable: bool) -> None:
+    pool.expect((3 if stable else 1) * out.shape[-1] * out.itemsize)  # for a row's positions
     _by_rows(_stable_argsort if stable else _unstable_argsort, x, out, threads)
 
 

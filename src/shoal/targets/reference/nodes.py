@@ -1,5 +1,6 @@
 """What each kind of node means, in NumPy."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from shoal.graph.node import Node, c_strides
 from shoal.graph.ops import OPS, REDUCERS
 from shoal.targets.failures import out_of_bounds
 from shoal.targets.host.library import run_call
+from shoal.targets.host.memory import pool
 
 Values = Sequence[NDArray[Any]]
 
@@ -60,7 +62,10 @@ def _map(node: Node, args: Values) -> NDArray[Any]:
 
 
 def _reindex(node: Node, args: Values) -> NDArray[Any]:
-    source, grid = args[0], np.indices(node.shape, sparse=True)
+    used = {axis for each in node.attr for axis, _ in each.terms}
+    varying = [extent if axis in used else 1 for axis, extent in enumerate(node.shape)]
+    pool.expect(math.prod(varying) * node.dtype.itemsize + 3 * 8 * sum(varying))  # and indices
+    source, grid = args[0], np.indices(varying, sparse=True)
     indices, inside = [], np.array(True)
     for (terms, offset, mode), extent in zip(node.attr, source.shape):
         at = np.asarray(sum((step * grid[axis] for axis, step in terms), offset))

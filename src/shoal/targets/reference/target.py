@@ -1,5 +1,6 @@
 """Runs a graph one node at a time."""
 
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,10 +9,10 @@ from numpy.typing import NDArray
 
 from shoal.graph.capture import Graph
 from shoal.graph.constants import SLOT_BYTES
-from shoal.graph.node import BUFFER, CALL, CONSTANT, MAP, REDUCE, Buffer, Node
+from shoal.graph.node import BUFFER, CALL, CONSTANT, MAP, REDUCE, REINDEX, Buffer, Node
 from shoal.targets import events
 from shoal.targets.failures import LateError
-from shoal.targets.host.memory import copy_of
+from shoal.targets.host.memory import copy_of, pool
 from shoal.targets.host.target import HostTarget
 from shoal.targets.interface import Executable, KernelOutline
 from shoal.targets.reference.nodes import compute
@@ -73,6 +74,8 @@ class _Interpreter(Executable):
             else:
                 if before_kernel:
                     before_kernel()
+                if node.kind != REINDEX or node.nbytes > sys.maxsize:  # a broadcast takes no memory
+                    pool.expect(node.nbytes)
                 with events.timed("launch", _name(node)), np.errstate(all="ignore"):
                     try:
                         values[node] = compute(node, [values[arg] for arg in node.args])
