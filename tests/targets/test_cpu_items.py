@@ -13,6 +13,7 @@ from shoal.ir.items import Failure, ItemProgram
 from shoal.ir.program import ATOMICS
 from shoal.targets.cpu.items import runner
 from shoal.targets.cpu.target import CpuTarget
+from interrupting import interrupted_when
 
 TWO_THREADS = CpuTarget(threads=2)
 
@@ -291,20 +292,15 @@ def test_int64_lanes_convert_and_compare_at_any_size(any_width, dtype):
         np.testing.assert_array_equal(integers.T, [x.astype(np.int64), i + n < n + 20])
 
 
-def test_a_launch_can_be_interrupted_between_rounds(monkeypatch):
-    target = CpuTarget(1)
-    run, rounds = target._pool.run, []
+def test_a_launch_can_be_interrupted_before_its_last_item():
+    def wait_for_ever_at(b, i, x, n):
+        b.repeat([i], lambda at: at.eq(n), lambda at: [at])
+        increment(b, x, i)
 
-    def run_then_interrupt(*addresses):
-        rounds.append(run(*addresses))
-        if len(rounds) == 1:
-            raise KeyboardInterrupt
-
-    monkeypatch.setattr(target._pool, "run", run_then_interrupt)
-    launch = kernel(lambda b, i, x, n: increment(b, x, i), 1, np.int8, target=target)
+    launch = kernel(wait_for_ever_at, 1, np.int8, target=CpuTarget(1))
     x, y = np.zeros((2, 1 << 20), np.int8)
-    with pytest.raises(KeyboardInterrupt):
-        launch(x.shape, x)
+    with interrupted_when(x.any):
+        launch(x.shape, x, n=len(x) // 2)
     assert 0 < x.sum() < len(x)
-    launch(y.shape, y)
+    launch(y.shape, y, n=-1)
     assert (y == 1).all()

@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 def evaluate_async(*arrays: ArrayLike, target: Device = None) -> Evaluation[Any]:
     """Starts `evaluate` and returns a `concurrent.futures.Future` of its result, also awaitable.
 
-    Later writes to the arrays do not change the result. `cancel()` stops at the next kernel, and
-    leaves the arrays as they were.
+    Later writes to the arrays do not change the result. `cancel()` stops at the next kernel (on
+    `cpu`, within a long one), and leaves the arrays as they were.
 
     >>> import shoal as sh
     >>> sh.evaluate_async(sh.arange(3) * 2).result()

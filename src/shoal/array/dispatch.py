@@ -6,7 +6,8 @@ was asked.
 """
 
 import functools
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
+from contextlib import nullcontext
 from inspect import Parameter, Signature, signature
 from typing import Any, TypeAlias
 
@@ -182,6 +183,13 @@ def _in_numpy(
     written = operands.arrays_within(
         [options.get("out"), args[0] if writes_first and args else None]
     )
+    with written[0]._target.write_lock if written else nullcontext():
+        return _on_copies(function, args, options, written)
+
+
+def _on_copies(
+    function: Any, args: tuple[Any, ...], options: dict[str, Any], written: Sequence[Array]
+) -> Any:
     copies = {id(x): reading.owned(x) for x in written}
 
     def on_host(value: Any) -> Any:

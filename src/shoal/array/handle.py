@@ -36,7 +36,8 @@ def _operators(name: str) -> tuple[_Operator, _Operator, _Operator]:
         return recording.binary(name, other, self) if is_known else NotImplemented
 
     def in_place(self: Array, other: Any) -> Any:
-        return recording.in_place(name, self, recording.binary(name, self, other))
+        with self._target.write_lock:  # or another thread's write could fall between the two
+            return recording.in_place(name, self, recording.binary(name, self, other))
 
     return forward, reflected, in_place
 
@@ -166,7 +167,8 @@ class Array(Methods):
         return products.matmul(other, self) if operands.is_array_like(other) else NotImplemented
 
     def __imatmul__(self, other: ArrayLike) -> Array:
-        return recording.in_place("matmul", self, products.matmul(self, other))
+        with self._target.write_lock:
+            return recording.in_place("matmul", self, products.matmul(self, other))
 
     def __getitem__(self, key: Any) -> Array:
         return indexing.get(self, key)

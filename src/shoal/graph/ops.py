@@ -34,6 +34,7 @@ class UserOperation:
     is_weak: bool = False  # its result is a Python number
     float64_at: str | None = None  # its first line that has float64, other than a Python float
     local_bytes: int = 0  # of its local arrays, for one element
+    has_loops: bool = False  # so `cost` is only a guess
 
 
 @dataclass(frozen=True, eq=False)

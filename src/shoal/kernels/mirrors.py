@@ -7,7 +7,6 @@ one number until sections come to differ, and then an array that NumPy slices as
 from __future__ import annotations
 
 import functools
-import threading
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -20,11 +19,12 @@ from shoal.graph import dtypes
 from shoal.graph.node import Buffer, Shape
 from shoal.kernels import regions
 from shoal.runtime.launches import private_copy
+from shoal.targets.forks import new_lock
 from shoal.targets.interface import Target
 
 SAME, HOST_IS_NEWER, DEVICE_IS_NEWER, DISCARDED = range(4)
 # For every view, since one launch may use several. It is taken before any target's lock.
-lock = threading.RLock()
+lock = new_lock()
 
 
 class Mirror:

@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import itertools
-import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import Any
@@ -24,6 +23,7 @@ from shoal.kernels.compiler import compile_scalar
 from shoal.kernels.compiler.captures import Captures
 from shoal.kernels.functions import VectorizedFunction, interpreted
 from shoal.kernels.shipping import ShippedDefinition, packed
+from shoal.targets.forks import new_lock
 
 _MAX_KEPT = 256
 _ASSUMED_TRIPS = 16  # of a loop
@@ -56,6 +56,7 @@ class _Definition:
             if each.op == "local"
         )
         cost = min(_MAX_COST, max(_cost(code.region), local_bytes // _LOCAL_BYTES_PER_COST))
+        has_loops = any(each.op in ("loop", "while") for each in code.region.walk())
         self.ops = [
             Op(
                 name,
@@ -72,6 +73,7 @@ class _Definition:
                     isinstance(type_, type),
                     float64_at,
                     local_bytes,
+                    has_loops,
                 ),
             )
             for number, type_ in enumerate(self._returned)
@@ -133,7 +135,7 @@ class _Definition:
 
 
 _kept: OrderedDict[Hashable, _Definition] = OrderedDict()
-_lock = threading.Lock()
+_lock = new_lock()
 
 
 def record(function: VectorizedFunction, *args: Any) -> Array | tuple[Array, ...]:

@@ -1,13 +1,18 @@
-"""Evaluations on a thread of their own, which can be stopped between kernels."""
+"""Evaluations on a thread of their own, which can be cancelled."""
 
+import atexit
 import threading
+import weakref
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError, Future, as_completed
 from typing import Any, TypeVar
 
+from shoal.errors import ShoalError
 from shoal.runtime.evaluation import checkpoint
+from shoal.targets.forks import on_fork
 
 _Result = TypeVar("_Result")
+_evaluations: "weakref.WeakSet[Evaluation[Any]]" = weakref.WeakSet()
 
 
 class Evaluation(Future[_Result]):
@@ -15,7 +20,15 @@ class Evaluation(Future[_Result]):
 
     def __init__(self, work: Callable[[], _Result]) -> None:
         super().__init__()
-        threading.Thread(target=self._run, args=(work,), name="shoal evaluation").start()
+        self._has_callbacks = False
+        # A daemon, since Python would wait for any other thread before `_end_all` could stop it.
+        self._thread = threading.Thread(None, self._run, "shoal evaluation", (work,), daemon=True)
+        _evaluations.add(self)
+        self._thread.start()
+
+    def add_done_callback(self, fn: Callable[[Future[_Result]], object]) -> None:
+        self._has_callbacks = True
+        super().add_done_callback(fn)
 
     def running(self) -> bool:
         return not self.done()
@@ -40,6 +53,34 @@ class Evaluation(Future[_Result]):
         else:
             if self.set_running_or_notify_cancel():
                 self.set_result(result)
+
+
+@atexit.register
+def _end_all() -> None:
+    """Nobody can ask for a result any more, unless by a callback."""
+    while running := [each for each in list(_evaluations) if each._thread.is_alive()]:
+        for evaluation in running:
+            if not evaluation._has_callbacks:
+                evaluation.cancel()
+        for evaluation in running:
+            evaluation._thread.join()
+
+
+def _fail_all() -> None:
+    """In a forked child, where their threads are gone and their callbacks are the parent's."""
+    for evaluation in list(_evaluations):
+        evaluation._condition = threading.Condition()
+        if not evaluation.done():
+            Future.__init__(evaluation)
+            evaluation.set_exception(
+                ShoalError(
+                    "evaluate_async: this evaluation was running when the process forked, and "
+                    "goes on only in the parent; evaluate the arrays again here"
+                )
+            )
+
+
+on_fork(after_in_child=_fail_all)
 
 
 def first_to_finish(works: Sequence[Callable[[], _Result]]) -> _Result:

@@ -1,9 +1,7 @@
 """Turns pending nodes into stored ones, and stored ones into NumPy arrays."""
 
-import signal
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from contextvars import ContextVar
 from typing import Any
 
@@ -13,13 +11,15 @@ from numpy.typing import NDArray
 from shoal.graph.capture import Capture, capture
 from shoal.graph.node import PARAMETER, RESULT, Buffer, Node, stored
 from shoal.runtime import piecewise, retention
-from shoal.runtime.blame import blamed, sites_of
+from shoal.runtime.blame import blamed, blaming, sites_of
 from shoal.runtime.windows import is_small_part, window_of
 from shoal.targets import events
 from shoal.targets.failures import LateError
+from shoal.targets.forks import overwriting
 from shoal.targets.host.limits import check_fits
 from shoal.targets.host.memory import copy_of
 from shoal.targets.interface import Target
+from shoal.targets.interrupts import signals_deferred
 
 # Set on a thread whose evaluation can be cancelled. It is called before each kernel, and raises.
 checkpoint: ContextVar[Callable[[], None] | None] = ContextVar("checkpoint", default=None)
@@ -35,10 +35,8 @@ def evaluate(nodes: Sequence[Node], target: Target) -> None:
         if not (results := captured.results):
             extra, donated = retention.choose(captured, pending, target)
             pending += extra
-            donated = donated if target.overwrites_inputs else ()
-            # An overwritten input and the results that replace it must change together.
-            with _interrupts_deferred() if donated else nullcontext():
-                for node, buffer in zip(pending, _run(captured, pending, target, donated)):
+            if not (donated and _overwrite(captured, pending, target, donated)):
+                for node, buffer in zip(pending, _run(captured, pending, target)):
                     node.settle(buffer)
             return
     from shoal.runtime.custom import store_results  # which evaluates in turn
@@ -46,6 +44,26 @@ def evaluate(nodes: Sequence[Node], target: Target) -> None:
     del captured  # or it would keep every stage's arrays alive
     store_results(results, target)
     evaluate(pending, target)
+
+
+def _overwrite(
+    captured: Capture, outputs: Sequence[Node], target: Target, donated: tuple[int, ...]
+) -> bool:
+    """Stores the outputs by updating inputs in place, if that is quick: it cannot be stopped."""
+    if not target.overwrites_inputs:
+        return False
+    if before_kernel := checkpoint.get():
+        before_kernel()
+    with blaming(sites_of(captured)):
+        executable = piecewise.executable(captured, outputs, donated, target)
+        if executable.is_long:
+            return False
+        inputs = [buffer_on(leaf, target) for leaf in captured.inputs]
+        # An overwritten input and the results that replace it must change together.
+        with nullcontext() if target.is_remote else overwriting, signals_deferred():
+            for node, buffer in zip(outputs, executable.run(inputs, bytes(captured.scalars))):
+                node.settle(buffer)
+    return True
 
 
 def evaluate_elsewhere(nodes: Sequence[Node], home: Target, target: Target) -> list[Node]:
@@ -159,15 +177,13 @@ def _own_buffer(leaf: Node, target: Target) -> Buffer:
     return target.copy_in(buffer, leaf.shape, leaf.dtype) if buffer.is_borrowed else buffer
 
 
-def _run(
-    captured: Capture, outputs: Sequence[Node], target: Target, donated: tuple[int, ...] = ()
-) -> list[Buffer]:
+def _run(captured: Capture, outputs: Sequence[Node], target: Target) -> list[Buffer]:
     if before_kernel := checkpoint.get():
         before_kernel()
     try:
-        executable = piecewise.executable(captured, outputs, donated, target)
+        executable = piecewise.executable(captured, outputs, (), target)
         inputs = [buffer_on(leaf, target) for leaf in captured.inputs]
-        if before_kernel and not donated:  # stopping would leave an input half updated
+        if before_kernel:
             return executable.run(inputs, bytes(captured.scalars), before_kernel)
         return executable.run(inputs, bytes(captured.scalars))
     except LateError as late:
@@ -186,19 +202,3 @@ def capture_concrete(nodes: Sequence[Node]) -> Capture:
                 "sh.sqrt; and to see a value, return it"
             )
     return captured
-
-
-@contextmanager
-def _interrupts_deferred() -> Iterator[None]:
-    handler = signal.getsignal(signal.SIGINT)
-    if not callable(handler) or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    arrived: list[Any] = []
-    signal.signal(signal.SIGINT, lambda *details: arrived.append(details))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-        if arrived:
-            handler(*arrived[0])

@@ -5,7 +5,6 @@ A graph is cut when it is too deep, or when it alone keeps too much memory alive
 is `inspecting`, that depth is negative, so the same test shows it every operation.
 """
 
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -19,6 +18,7 @@ from shoal.graph.site import Site
 from shoal.runtime import summaries
 from shoal.runtime.evaluation import evaluate
 from shoal.runtime.retention import held_nodes, is_worth_storing
+from shoal.targets.forks import new_lock
 from shoal.targets.interface import Target
 
 # Deep enough to fuse dozens of time steps, and shallow enough to compile in about a second.
@@ -47,7 +47,7 @@ class _Watch:
 Inspector: TypeAlias = Callable[[Node, Target], None]
 
 watch = _Watch()
-_watch_lock = threading.RLock()
+_watch_lock = new_lock()
 inspector: ContextVar[Inspector | None] = ContextVar("inspector", default=None)
 # A loop that is always cut on the same line gives the same graph each time, and so the same plan.
 _cut_sites: set[Site | None] = set()

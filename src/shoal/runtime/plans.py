@@ -1,10 +1,10 @@
 """The most recently used executables, by target and graph."""
 
-import threading
 from collections import OrderedDict
 
 from shoal.graph.capture import Graph
 from shoal.graph.layout import check_size
+from shoal.targets.forks import new_lock
 from shoal.targets.interface import Executable, Target
 
 # Bounds the cache by graph entries, since a plan's size follows its graph's. About 100 MB.
@@ -16,7 +16,7 @@ class PlanCache:
     def __init__(self, capacity: int = MAX_ENTRIES) -> None:
         self._capacity = capacity
         self._weight = 0
-        self._lock = threading.Lock()
+        self._lock = new_lock()
         self._executables: OrderedDict[tuple[Target, Graph], Executable] = OrderedDict()
 
     def executable(self, target: Target, graph: Graph) -> Executable:

@@ -6,8 +6,9 @@ high, as when another thread is looking, only costs a store or a copy.
 """
 
 import sys
+import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from shoal.graph.capture import Capture
 from shoal.graph.dtypes import BOOL
@@ -106,12 +107,23 @@ def _donate(
         for node in nodes:
             if not readers.isdisjoint(node.args):
                 readers.add(node)
+        if threading.active_count() > 1 and _is_viewed(leaf, nodes, held):
+            continue
         survivors = [n for n in nodes if n in readers and n in held and n not in outputs]
         survivors = [node for node in survivors if node not in extra]
         if sum(node.nbytes for node in survivors) < leaf.nbytes // 2:
             extra += survivors
             donated.append(number)
     return tuple(donated)
+
+
+def _is_viewed(leaf: Node, nodes: Iterable[Node], held: set[Node]) -> bool:
+    """Recording looks through a held reindex, so another thread could yet get hold of the leaf."""
+    layouts = {leaf}
+    for node in nodes:
+        if node.kind in (REINDEX, RESHAPE) and node.args and node.args[0] in layouts:
+            layouts.add(node)
+    return not held.isdisjoint(layouts)
 
 
 def is_sole_owner(leaf: Node) -> bool:

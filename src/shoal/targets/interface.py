@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -21,6 +20,7 @@ from shoal.graph.site import Site
 from shoal.targets import native
 from shoal.targets.accuracy import Accuracy
 from shoal.targets.exchange import Exchange
+from shoal.targets.forks import new_lock
 
 if TYPE_CHECKING:
     from shoal.ir.items import Failure, ItemProgram
@@ -73,6 +73,8 @@ class Definition:
 class Executable(ABC):
     """A graph made ready to run, any number of times."""
 
+    is_long = False  # if so, it is better given no donated inputs, so that it can be stopped
+
     @abstractmethod
     def run(
         self,
@@ -97,6 +99,8 @@ class Specialised(Executable):
 
 class ItemRunner(ABC):
     """An explicit kernel made ready to run, any number of times."""
+
+    written: Collection[int] = ()  # which of a run's buffers; the caller says, before the first
 
     @abstractmethod
     def run(
@@ -143,9 +147,9 @@ class Target(ABC):
     gateway: Gateway | None = None  # without one, files and dask arrays pass through the host
 
     def __init__(self) -> None:
-        self.lock = threading.RLock()  # one evaluation at a time
+        self.lock = new_lock()  # one evaluation at a time
         # A write to part of an array replaces all of it, so it must not overlap another thread's.
-        self.write_lock = threading.RLock()
+        self.write_lock = new_lock()
 
     @property
     @abstractmethod

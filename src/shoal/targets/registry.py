@@ -7,11 +7,11 @@ import itertools
 import numbers
 import operator
 import os
-import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from shoal.errors import TargetUnavailableError
+from shoal.targets.forks import new_lock
 from shoal.targets.interface import Target, entered_targets
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ _environment: dict[Any, Any] = getattr(os.environ, "_data", os.environ)  # type:
 _VARIABLE = os.environ.encodekey("SHOAL_TARGET")
 
 _instances: dict[tuple[Any, ...], Target] = {}
-_lock = threading.RLock()
+_lock = new_lock()
 
 
 @functools.cache

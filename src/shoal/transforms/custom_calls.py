@@ -2,7 +2,6 @@
 
 import contextvars
 import math
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -18,6 +17,7 @@ from shoal.runtime.custom import CustomCall
 from shoal.runtime.evaluation import buffer_on, checkpoint, evaluate
 from shoal.runtime.launches import dense_on, private_copy
 from shoal.targets import events, native, registry
+from shoal.targets.forks import new_lock
 from shoal.targets.interface import KernelOutline, Target
 
 HOST = "host"
@@ -28,7 +28,7 @@ Form: TypeAlias = tuple[Shape, DType]
 class Implementation:
     function: Callable[..., Any]
     # It may return the same scratch array each time, so calls must not overlap.
-    lock: AbstractContextManager[Any] = field(default_factory=threading.RLock)
+    lock: AbstractContextManager[Any] = field(default_factory=new_lock)
 
 
 @dataclass(eq=False)

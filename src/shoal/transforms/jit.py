@@ -123,6 +123,9 @@ def jit(function: Callable[..., Any]) -> Callable[..., Any]:
             return _call_untraced(function, args, kwargs)
         if replay.draws:
             scalars += _reserve(replay.draws, leaves)
+        if replay.written:
+            with target.write_lock:  # it reads whole arrays, and replaces them
+                return _run(replay, target, arrays, scalars)
         return _run(replay, target, arrays, scalars)
 
     return call

@@ -8,7 +8,6 @@ two parameters, and only its draws are counted. The transform then supplies the 
     vmap     a branch of the stream, with the lane's number added to its key
 """
 
-import threading
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple, Self, TypeAlias
 
@@ -16,6 +15,7 @@ from shoal.graph.constants import constant
 from shoal.graph.dtypes import UINT64
 from shoal.graph.elementwise import apply
 from shoal.graph.node import Node, parameter
+from shoal.targets.forks import new_lock
 from shoal.transforms.tracing import Trace, current_trace
 
 Word: TypeAlias = int | Node  # 64 bits; a node if it is traced
@@ -34,7 +34,7 @@ def _advanced(counter: Word, draws: int) -> Word:
 class Stream(ABC):
     def __init__(self, key: Word, counter: Word) -> None:
         self.key, self.first, self.taken = key, counter, 0
-        self._home, self._lock = current_trace.get(), threading.Lock()
+        self._home, self._lock = current_trace.get(), new_lock()
 
     def take(self, draws: int = 1) -> tuple[Word, Word]:
         """The key, and the counter of the first of some draws that nothing else will get."""

@@ -7,7 +7,6 @@ parameter in place of its node. Other threads see no change.
 Traces nest: an array that an inner one captures is read in the outer one afterwards.
 """
 
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -22,10 +21,11 @@ from shoal.graph.elementwise import Operand, Weak
 from shoal.graph.guards import guarded
 from shoal.graph.node import STORE, Node, parameter
 from shoal.graph.site import current_site
+from shoal.targets.forks import new_lock
 from shoal.targets.interface import Target
 
 _SLOT: Any = vars(Array)["_node"]
-_lock = threading.Lock()
+_lock = new_lock()
 _traces: set["Trace"] = set()
 
 
@@ -113,16 +113,17 @@ def _write(array: Array, node: Node) -> None:
 def tracing(shows_captured: bool = False) -> Iterator[Trace]:
     """With `shows_captured`, arrays from outside can be read as they are, but not changed."""
     trace = Trace(current_trace.get(), shows_captured)
-    with _lock:
-        _traces.add(trace)
-        cast(Any, Array)._node = property(_read, _write)
-    token = current_trace.set(trace)
     try:
+        with _lock:
+            _traces.add(trace)
+            cast(Any, Array)._node = property(_read, _write)
+        current_trace.set(trace)
         yield trace
     finally:
-        current_trace.reset(token)
+        if current_trace.get() is trace:  # Ctrl-C may have come first, or put this off until later
+            current_trace.set(trace.outer)
         with _lock:
-            _traces.remove(trace)
+            _traces.discard(trace)
             if not _traces:
                 cast(Any, Array)._node = _SLOT
 

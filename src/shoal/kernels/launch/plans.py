@@ -6,7 +6,6 @@ their sizes share the code that was compiled for their signature.
 
 import inspect
 import sys
-import threading
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -22,6 +21,7 @@ from shoal.kernels.functions import KernelFunction
 from shoal.kernels.launch.binding import NAME, Form, Nested, StoredNumber
 from shoal.kernels.signature import ArgumentType, Constant, Describer, Signature, TupleType
 from shoal.targets import events
+from shoal.targets.forks import new_lock
 from shoal.targets.host.memory import strided_view
 from shoal.targets.interface import ItemRunner, Target
 
@@ -112,7 +112,8 @@ class Plan:
             buffers = [*buffers, target.upload(log, borrow=True)]
         with target.lock:
             if code.runner is None:
-                code.runner = target.prepare_items(code.program)
+                runner = target.prepare_items(code.program)
+                runner.written, code.runner = self.writes, runner
             failure = code.runner.run(self.request.extent or (1,), buffers, scalars)
         if compiled.prints:
             sys.stdout.write(compiled.printed(buffers[-1].to_host(log.shape, INT64)))
@@ -165,7 +166,7 @@ def _reals(numbers: Sequence[Any]) -> Iterator[float]:
 
 _plans: dict[Hashable, Plan] = {}
 _codes: dict[Hashable, _Code] = {}
-_lock = threading.Lock()
+_lock = new_lock()
 
 
 def plan_for(request: tuple[Any, ...], target: Target) -> Plan:

@@ -102,7 +102,8 @@ def _run(plan: Plan, binding: Binding, home: Target | None) -> None:
     if home is None:
         plan.run(buffers, binding.numbers)
     else:
-        with home.write_lock:
+        # A thread that reads an array after it has been claimed must wait for its new contents.
+        with home.write_lock, home.lock if home is target else home.write_lock:
             _run_with_arrays(plan, binding, buffers, home, snapshots)
     for buffer, memory in copies:
         buffer.copy_to(memory)

@@ -1,6 +1,5 @@
 """Machine code for routines and drivers: from memory, from disk, or newly compiled."""
 
-import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from shoal.ir.program import Function
 from shoal.targets import disk_cache
 from shoal.targets.cpu.llvm.emit import emit_module
 from shoal.targets.cpu.llvm.machine import Library, host, llvm_version, object_code
+from shoal.targets.forks import new_lock
 from shoal.targets.host.memory import pool
 from shoal.targets.variants import Variants
 
@@ -36,7 +36,7 @@ def load_or_compile(key: str, assembly: Callable[[], str]) -> tuple[bytes, bool]
 
 class CodeCache:
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = new_lock()
         self._loaded: OrderedDict[Hashable, Code] = OrderedDict()
         self.variants = Variants()
 
@@ -45,7 +45,7 @@ class CodeCache:
 
     def get(self, description: Hashable, lower: Callable[[str], Function]) -> tuple[Code, bool]:
         """The code, and whether it had to be compiled."""
-        return self.load(description, lambda: emit_module(lower(SYMBOL)))
+        return self.load(description, lambda: emit_module(lower(SYMBOL), can_stop=True))
 
     def load(self, description: Hashable, assembly: Callable[[], str]) -> tuple[Code, bool]:
         with self._lock:

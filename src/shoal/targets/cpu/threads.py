@@ -5,7 +5,6 @@ Threads and locks come from CPython's portable C API, which needs no GIL.
 
 import ctypes
 import functools
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,8 @@ import numpy as np
 from shoal.schedule.tiling import MAX_SCRATCH_BYTES
 from shoal.targets.cpu.code_cache import load_or_compile
 from shoal.targets.cpu.llvm.machine import Library, host
+from shoal.targets.forks import on_fork
+from shoal.targets.interrupts import run_interruptibly, signals_deferred
 
 # About 0.2 ms: long enough to stay awake between the kernels of a loop written in Python.
 _SPINS_BEFORE_SLEEPING = 10_000
@@ -68,6 +69,28 @@ def zeroed(nbytes: int) -> int:
     return int(-(-memory.ctypes.data // _PAGE) * _PAGE)
 
 
+class RunSlots:
+    """A run's slots, and before them the word that stops it (`llvm/stopping.py`)."""
+
+    def __init__(self, count: int) -> None:
+        self._memory = (ctypes.c_int64 * (1 + count))()
+        self.words = (ctypes.c_int64 * count).from_buffer(self._memory, 8)
+        self.address = ctypes.addressof(self.words)
+
+    @property
+    def is_stopped(self) -> bool:
+        return bool(self._memory[0])
+
+    def run_stoppably(
+        self, work: Callable[[], None], poll: Callable[[], None] | None = None, grace: float = 0.0
+    ) -> None:
+        """`run_interruptibly`, for native code that uses these slots."""
+        try:
+            run_interruptibly(work, functools.partial(self._memory.__setitem__, 0, 1), poll, grace)
+        finally:
+            self._memory[0] = 0
+
+
 class ThreadPool:
     """Runs one program at a time. Workers start with the first program that can use them."""
 
@@ -89,9 +112,15 @@ class ThreadPool:
             _SPINS_BEFORE_SLEEPING,
         ]
         self.is_started = False
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._forget_workers)
+        self.is_busy = False  # if a run finds it so, a signal handler has interrupted another
+        on_fork(after_in_child=self._forget_workers)
 
+    @functools.cached_property
+    def spare(self) -> "ThreadPool":
+        """For a run that starts while this pool is busy."""
+        return ThreadPool(1)
+
+    @signals_deferred()
     def start(self) -> None:
         self.is_started = True
         start_thread = _c_function(
@@ -107,5 +136,6 @@ class ThreadPool:
             self._words[2] += 1
 
     def _forget_workers(self) -> None:
+        self.is_busy = False
         self.is_started, self._words[2], self._words[6] = False, 0, _held_lock()
         ctypes.memset(self.address + 8 * 8, 0, 8 * (_POOL_WORDS - 8))

@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import threading
 from collections import deque
 from collections.abc import Iterator
 from typing import Any
@@ -13,6 +12,7 @@ from cupy.cuda import runtime
 from numpy.typing import NDArray
 
 from shoal.targets.cuda.streams import Stream
+from shoal.targets.forks import new_lock
 
 CHUNK_BYTES = 4 << 20
 _CHUNKS = 4
@@ -35,7 +35,7 @@ class _Chunk:
 
 class Staging:
     def __init__(self, stream: Stream) -> None:
-        self._stream, self._lock = stream, threading.Lock()
+        self._stream, self._lock = stream, new_lock()
 
     def upload(self, address: int, source: NDArray[Any]) -> None:
         """Returns once `source` has been read, and before it has all arrived."""

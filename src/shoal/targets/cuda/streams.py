@@ -7,10 +7,23 @@ from typing import Any
 import cupy
 from cupy.cuda import runtime
 
+from shoal.errors import TargetUnavailableError
+from shoal.targets.forks import on_fork
+
 # The default stream is where CuPy and PyTorch work unless told otherwise. Protocols call it 1.
 DEFAULT, DEFAULT_IN_PROTOCOLS, PER_THREAD = 0, 1, 2
 _ADDRESSES = range(4096, 1 << 63)  # any other handle is a pointer
 _OUT_OF_MEMORY = 2
+
+_is_forked = False
+
+
+def _note_fork() -> None:
+    global _is_forked
+    _is_forked = True
+
+
+on_fork(after_in_child=_note_fork)
 
 
 def handle_of(name: str, stream: Any) -> int:
@@ -56,6 +69,11 @@ class Stream:
 
     def enter(self) -> int:
         """Makes the device current, and returns what `leave` needs."""
+        if _is_forked:
+            raise TargetUnavailableError(
+                "the cuda target does not work in a process that was forked after CUDA started; "
+                "start workers with multiprocessing.get_context('spawn')"
+            )
         previous: int = runtime.getDevice()
         runtime.setDevice(self.index)  # even if it is the same: a new thread has no context yet
         return previous

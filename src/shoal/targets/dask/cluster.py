@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import functools
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from shoal.errors import TargetUnavailableError
 from shoal.targets.dask.local import LocalCluster
 from shoal.targets.dask.options import LocalOptions, array_memory
+from shoal.targets.forks import new_lock
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Key: TypeAlias = Any  # of a Dask task
 
 _SECONDS_FOR_A_WORKER = 60
-_config_lock = threading.Lock()
+_config_lock = new_lock()
 
 
 class Worker(NamedTuple):

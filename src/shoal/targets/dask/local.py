@@ -14,11 +14,11 @@ import signal
 import subprocess
 import sys
 import tempfile
-import threading
 from typing import TYPE_CHECKING
 
 from shoal.errors import TargetUnavailableError
 from shoal.targets.dask.options import LocalOptions, array_memory
+from shoal.targets.forks import new_lock
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -47,7 +47,7 @@ class LocalCluster:
 
     def __init__(self, options: LocalOptions) -> None:
         self._options = options
-        self._lock = threading.Lock()
+        self._lock = new_lock()
         self._process: subprocess.Popen[str] | None = None
         self._client: Client | None = None
         self._owner = os.getpid()

@@ -23,6 +23,7 @@ from shoal.targets import disk_cache, events, registry
 from shoal.targets.boxes import Box, one_chunk, pieces, shape_of, slices_of, view_of
 from shoal.targets.dask.planning.plan import Program
 from shoal.targets.failures import LateError
+from shoal.targets.forks import new_lock
 from shoal.targets.gateway import Sink, Source
 from shoal.targets.host import memory
 from shoal.targets.host.limits import usable_memory
@@ -37,7 +38,7 @@ _TOKEN = uuid.uuid4().hex
 
 _thread = threading.local()
 _logs: dict[str, events.Log] = {}
-_writing_lock = threading.Lock()
+_writing_lock = new_lock()
 _writers: Counter[str] = Counter()
 _closed_runs: deque[str] = deque(maxlen=_MAX_CLOSED_RUNS)
 

@@ -9,7 +9,6 @@ import os
 import shutil
 import stat
 import tempfile
-import threading
 import time
 import weakref
 from collections.abc import Callable
@@ -17,6 +16,7 @@ from contextlib import ExitStack, suppress
 from typing import NamedTuple, TypeVar
 
 from shoal.targets.files import locks
+from shoal.targets.forks import new_lock
 
 T = TypeVar("T")
 
@@ -110,7 +110,7 @@ def _remove_abandoned(folder: str) -> None:
 
 
 _in_use: weakref.WeakValueDictionary[tuple[str, Stamp], Original] = weakref.WeakValueDictionary()
-_lock = threading.Lock()
+_lock = new_lock()
 
 
 def original(path: str, stamp: Stamp) -> Original:

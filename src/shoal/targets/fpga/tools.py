@@ -15,6 +15,7 @@ from pathlib import Path
 from shoal.errors import ShoalError, TargetUnavailableError
 
 _DEBIAN_PACKAGES = {"ghdl": "ghdl-llvm", "verilator": "verilator", "g++": "g++"}
+_GUARD = 'read line || kill -s KILL -- "-$0"'  # its input ends when its parent does
 _POLL_SECONDS = 0.1
 _MAX_QUOTED_LINES = 15
 
@@ -80,7 +81,8 @@ def run(
         start_new_session=True,
     ) as process:
         try:
-            printed, complaints = _wait(process, poll)
+            with _guarded(process):
+                printed, complaints = _wait(process, poll)
         except BaseException:
             _kill(process)
             raise
@@ -89,6 +91,23 @@ def run(
         name = command[2].split()[2].rstrip(";") if "-c" in command[1:2] else Path(command[0]).name
         raise ToolError("\n  ".join([f"fpga: {name} failed ({process.returncode}):", *lines]))
     return printed
+
+
+@contextlib.contextmanager
+def _guarded(process: "subprocess.Popen[str]") -> Iterator[None]:
+    """A shell kills the tool if this process dies first, even by SIGTERM or SIGKILL."""
+    if not hasattr(os, "killpg"):
+        yield
+        return
+    command = ["/bin/sh", "-c", _GUARD, str(process.pid)]
+    quiet = subprocess.DEVNULL
+    guard = subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+    )
+    try:
+        yield
+    finally:
+        guard.communicate(b"\n")
 
 
 def _wait(process: "subprocess.Popen[str]", poll: Callable[[], None] | None) -> tuple[str, str]:

@@ -7,6 +7,9 @@ import gc
 import itertools
 import math
 from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -31,6 +34,7 @@ UNCHECKED_BYTES = 16 << 20  # between two looks at the headroom, which take 0.2 
 # What arrays leave free, for those bytes and for LLVM and BLAS, which abort if they get no memory.
 _SPARE_BYTES = 48 << 20
 _SMALL_BYTES = 64 << 10
+_MAX_RESIDENT_BYTES = 256 << 20
 
 
 # An address, a size, and the array that owns the memory.
@@ -44,12 +48,46 @@ def size_class(nbytes: int) -> int:
 
 
 class Pool:
-    """Idle blocks by size. It takes no lock: `give` runs inside `__del__`, at any moment."""
+    """Idle blocks by size. It takes no lock: blocks come back from finalizers, at any moment.
+
+    Python drops a KeyboardInterrupt that is raised in a finalizer, and a loop of short calls spends
+    6% of its time there. So small blocks are *resident*: they are counted even while lent, and come
+    back by a bare `list.append`, which no signal can interrupt.
+    """
 
     def __init__(self, limit: int) -> None:
         self.limit = limit
         self.idle_bytes = self._unchecked_bytes = 0
         self._idle: defaultdict[int, list[Block]] = defaultdict(list)
+        self.resident_bytes, self._resident_limit = 0, min(_MAX_RESIDENT_BYTES, limit // 8)
+        self._residents: defaultdict[int, list[Block]] = defaultdict(list)  # the idle ones
+
+    def lend(self, size: int) -> tuple[Block, Callable[[], None]]:
+        """A block, and what gives it back."""
+        home = self._residents[size]
+        try:
+            block = home.pop()
+        except IndexError:
+            block = self.take(size)
+            if not self._admits(size):
+                return block, partial(self.give, block)
+        return block, partial(home.append, block)
+
+    def _admits(self, size: int) -> bool:
+        if 8 * size > self._resident_limit:
+            return False
+        if self.resident_bytes + size > self._resident_limit:
+            self._evict_residents()
+        if has_room := self.resident_bytes + size <= self._resident_limit:
+            self.resident_bytes += size
+        return has_room
+
+    def _evict_residents(self) -> None:
+        for home in filter(None, list(self._residents.values())):
+            with suppress(IndexError):
+                while block := home.pop():
+                    self.resident_bytes -= block[1]
+                    self.give(block)
 
     def take(self, size: int) -> Block:
         try:
@@ -61,11 +99,12 @@ class Pool:
 
     def give(self, block: Block) -> None:
         size = block[1]
-        if self.idle_bytes + size <= self.limit:
+        if self.idle_bytes + self.resident_bytes + size <= self.limit:
             self.idle_bytes += size
             self._idle[size].append(block)
 
     def clear(self) -> None:
+        self._evict_residents()
         self._idle, self.idle_bytes = defaultdict(list), 0
 
     def expect(self, nbytes: int) -> None:
@@ -145,30 +184,32 @@ class HostBuffer(Buffer):
 
 
 class PooledBuffer(HostBuffer):
-    __slots__ = ("_block", "_counted")
+    __slots__ = ("__del__", "_block")  # each buffer has its own finalizer
     strides = None
     is_borrowed = False
 
     def __init__(self, nbytes: int, size: int = 0) -> None:
         """`size` is `size_class(nbytes)`, for callers that know it."""
-        self._block: Block | None = None
-        self._counted: tuple[tuple[events.Log, ...], int] | None = None
-        self._block = block = pool.take(size or size_class(nbytes))
-        self.address = block[0]
+        self._block, self.__del__ = pool.lend(size or size_class(nbytes))
+        self.address = self._block[0]
         if events.open_logs:
-            self._counted = tuple(events.open_logs), nbytes
-            events.count_bytes(*self._counted)
+            logs = tuple(events.open_logs)
+            events.count_bytes(logs, nbytes)
+            self.__del__ = partial(_release_counted, self.__del__, logs, nbytes)
 
     @property
     def dense_bytes(self) -> int:
-        return self._block[1] if self._block else 0
+        return self._block[1]
 
-    # The defaults keep these alive while the interpreter shuts down.
-    def __del__(self, give: Any = pool.give, count: Any = events.count_bytes) -> None:
-        if self._block:
-            give(self._block)
-        if self._counted:
-            count(self._counted[0], -self._counted[1])
+
+def _release_counted(
+    release: Callable[[], None],
+    logs: tuple[events.Log, ...],
+    nbytes: int,
+    count: Any = events.count_bytes,  # which keeps it alive while the interpreter shuts down
+) -> None:
+    release()
+    count(logs, -nbytes)
 
 
 class BorrowedBuffer(HostBuffer):

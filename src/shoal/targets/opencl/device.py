@@ -4,7 +4,6 @@ import atexit
 import contextlib
 import functools
 import os
-import threading
 import weakref
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 
 from shoal.errors import ShoalError, TargetUnavailableError
 from shoal.targets.accuracy import Accuracy
+from shoal.targets.forks import new_lock, on_fork
 from shoal.targets.gpu.device import Code, Device, Memory, Step, Work
 from shoal.targets.gpu.launch import Limits
 from shoal.targets.gpu.source import OPENCL, Source
@@ -41,7 +41,7 @@ class OpenclDevice(Device):
 
     def __init__(self, device: Any, queue: Any = None) -> None:
         self._cl = cl = pyopencl()
-        self._device, self._queue, self._lock = device, queue, threading.RLock()
+        self._device, self._queue, self._lock = device, queue, new_lock()
         self._allocated = 0
         self._queued: deque[Any] = deque()
         self._is_unified = bool(device.host_unified_memory)
@@ -230,5 +230,4 @@ def _finish_work() -> None:
         device.synchronize()
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_note_fork)
+on_fork(after_in_child=_note_fork)

@@ -1,11 +1,11 @@
 """Copies through pinned memory, which a GPU reads and writes several times as fast as any other."""
 
-import threading
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shoal.targets.forks import new_lock
 from shoal.targets.opencl.platforms import pyopencl
 
 CHUNK_BYTES = 4 << 20
@@ -16,7 +16,7 @@ class Staging:
 
     def __init__(self, queue: Any, chunk_bytes: int = CHUNK_BYTES) -> None:
         self._cl = cl = pyopencl()
-        self._queue, self._chunk_bytes, self._lock = queue, chunk_bytes, threading.Lock()
+        self._queue, self._chunk_bytes, self._lock = queue, chunk_bytes, new_lock()
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
         pinned = cl.Buffer(queue.context, flags, 2 * chunk_bytes)
         access = cl.map_flags.READ | cl.map_flags.WRITE

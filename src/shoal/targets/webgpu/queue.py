@@ -3,12 +3,12 @@
 import atexit
 import contextlib
 import os
-import threading
 import weakref
 from collections.abc import Iterator
 from typing import Any
 
 from shoal.errors import ShoalError, TargetUnavailableError
+from shoal.targets.forks import new_lock, on_fork
 from shoal.targets.webgpu.adapters import wgpu
 
 # The host may be this many submissions ahead. Without a bound, a long loop would queue all its
@@ -22,7 +22,7 @@ _is_forked = False
 class Queue:
     def __init__(self, device: Any) -> None:
         self.device, self.name = device, device.adapter.info["device"]
-        self.lock = threading.RLock()
+        self.lock = new_lock()
         self.queued = 0
         _queues.add(self)
 
@@ -76,5 +76,4 @@ def _finish_work() -> None:
                 queue.wait()
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_note_fork)
+on_fork(after_in_child=_note_fork)

@@ -63,6 +63,7 @@ def emit_loop(code: Lockstep, instruction: Instruction) -> None:
     out.enter(body)
     index, carried = out.fresh(I64), out.fresh_like(initial)
     code.values[region.params[0]] = index
+    code.test_for_stop(instruction)
     _unpack(code, region.params[1:], carried)
     code.run(region)
     updated = _packed(code, region.results, results)
@@ -81,6 +82,7 @@ def emit_while(code: Lockstep, instruction: Instruction) -> None:
     head, inside, after = out.new_block(), out.new_block(), out.new_block()
     before, carried = out.jump(head), out.fresh_like(initial)
     out.enter(head)
+    code.test_for_stop(instruction)
     for values in (test.params, body.params, instruction.results):
         _unpack(code, values, carried)
     code.run(test)
@@ -107,6 +109,7 @@ def _emit_divergent_while(code: Lockstep, instruction: Instruction) -> None:
     before, carried, state = out.jump(head), out.fresh_like(initial), out.fresh_like(entering)
 
     out.enter(head)
+    code.test_for_stop(instruction)
     _unpack(code, test.params, carried)
     _unpack(code, body.params, carried)
     running = Mask(out, tuple(narrowed(out, vector) for vector in state[:count]))

@@ -9,16 +9,17 @@ from shoal.targets.cpu.llvm import accesses, atomics, checks, control, narrowing
 from shoal.targets.cpu.llvm.arithmetic import compute
 from shoal.targets.cpu.llvm.lockstep import Lockstep
 from shoal.targets.cpu.llvm.memory import I64, POINTER
+from shoal.targets.cpu.llvm.stopping import StopTests
 from shoal.targets.cpu.llvm.text import Register, Type, constant, scalar_type
 
 # Without the second attribute, LLVM splits 512-bit vectors on some processors that have them.
 _ATTRIBUTES = 'nounwind "min-legal-vector-width"="512"'
 
 
-def emit_module(function: Function) -> str:
-    """A module that exports `function` under its name."""
+def emit_module(function: Function, can_stop: bool = False) -> str:
+    """A module that exports `function` under its name. To stop, it takes the slots second."""
     declarations: dict[str, str] = {}
-    definition = _define(function, "", declarations)
+    definition = _define(function, "", declarations, can_stop)
     return "\n".join([definition, *declarations.values()])
 
 
@@ -38,13 +39,17 @@ def _return_type(function: Function) -> Type:
     return Type(f"{{{fields}}}" if fields else "void")
 
 
-def _define(function: Function, linkage: str, declarations: dict[str, str]) -> str:
+def _define(
+    function: Function, linkage: str, declarations: dict[str, str], can_stop: bool = False
+) -> str:
     check(function)
     code = Lockstep(function, declarations, _emit)
     out, region = code.out, function.region
     params = [out.fresh(_type(value)) for value in region.params]
     for value, register in zip(region.params, params):
         code.values[value] = register
+    if can_stop:
+        code.test_for_stop = StopTests(function, out, params[1]).write
     code.run(region)
     result = Register(_return_type(function), "poison" if region.results else "")
     for n, value in enumerate(region.results):

@@ -70,6 +70,7 @@ class Lockstep:
         self.values = Registers(self.out)
         self.mask: Mask | None = None  # unless all lanes are running
         self.failures: list[tuple[Sequence[Register], Block]] = []  # each with its site and details
+        self.test_for_stop: Callable[[Instruction], None] = lambda loop: None
 
     @functools.cached_property
     def strides(self) -> Strides:

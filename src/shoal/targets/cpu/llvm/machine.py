@@ -9,6 +9,9 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
+from shoal.targets import forks
+from shoal.targets.interrupts import signals_deferred
+
 # A linker keeps 9 kB of each library that it has unloaded, so linkers are replaced too.
 _LIBRARIES_PER_LINKER = 32
 _library_numbers = itertools.count()
@@ -19,6 +22,7 @@ def _llvm() -> Any:
     """LLVM takes 40 ms to load, so `import shoal` leaves it until the first kernel."""
     from llvmlite import binding
 
+    forks.barriers.append(binding.ffi.lib._lock)  # llvmlite holds it for each call of LLVM
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
     return binding
@@ -84,6 +88,7 @@ def _parse(assembly: str, processor: Processor) -> Any:
     return module
 
 
+@signals_deferred()  # llvmlite's lock and its objects' ownership do not survive an interrupt
 def object_code(assembly: str, processor: Processor) -> bytes:
     """Machine code. The IR builder has optimised already, so LLVM only selects and schedules."""
     return bytes(_target_machine(processor).emit_object(_parse(assembly, processor)))
@@ -104,6 +109,7 @@ def _linker(generation: int) -> Any:
 class Library:
     """Object code loaded in this process, until this object is collected."""
 
+    @signals_deferred()
     def __init__(self, code: bytes, *symbols: str) -> None:
         builder = _llvm().JITLibraryBuilder().add_object_img(code).add_current_process()
         for symbol in symbols:
