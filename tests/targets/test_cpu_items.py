@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from interrupting import interrupted_when
 
 from shoal.graph import dtypes
 from shoal.graph.dtypes import FLOAT32, INT32, INT64
@@ -13,7 +14,6 @@ from shoal.ir.items import Failure, ItemProgram
 from shoal.ir.program import ATOMICS
 from shoal.targets.cpu.items import runner
 from shoal.targets.cpu.target import CpuTarget
-from interrupting import interrupted_when
 
 TWO_THREADS = CpuTarget(threads=2)
 

@@ -4,12 +4,13 @@ import atexit
 import threading
 import weakref
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import CancelledError, Future, as_completed
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from typing import Any, TypeVar
 
 from shoal.errors import ShoalError
 from shoal.runtime.evaluation import checkpoint
 from shoal.targets.forks import on_fork
+from shoal.targets.interrupts import POLL_SECONDS
 
 _Result = TypeVar("_Result")
 _evaluations: "weakref.WeakSet[Evaluation[Any]]" = weakref.WeakSet()
@@ -87,8 +88,13 @@ def first_to_finish(works: Sequence[Callable[[], _Result]]) -> _Result:
     """Cancels the others. If all fail, raises the error of the first in the list."""
     evaluations = [Evaluation(work) for work in works]
     try:
-        succeeded = (each for each in as_completed(evaluations) if each.exception() is None)
-        return next(succeeded, evaluations[0]).result()
+        running: set[Future[_Result]] = set(evaluations)
+        while running:
+            done, running = wait(running, POLL_SECONDS, FIRST_COMPLETED)
+            for each in evaluations:
+                if each in done and each.exception() is None:
+                    return each.result()
+        return evaluations[0].result()
     finally:
         for evaluation in evaluations:
             evaluation.cancel()

@@ -18,7 +18,7 @@ from typing import Any
 from shoal.targets.forks import on_fork
 
 # A signal does not end a wait on Windows, nor does `_thread.interrupt_main` anywhere.
-_POLL_SECONDS = 0.05
+POLL_SECONDS = 0.05
 _SIGNALS = tuple(_signal.valid_signals())
 
 _idle: "list[SimpleQueue[_Errand]]" = []  # the inboxes of threads that have no errand
@@ -89,7 +89,7 @@ def run_interruptibly(
     errand = _Errand(work)
     try:
         if _send(errand):
-            while not errand.unfinished.acquire(True, _POLL_SECONDS):
+            while not errand.unfinished.acquire(True, POLL_SECONDS):
                 if poll:
                     poll()
         else:
