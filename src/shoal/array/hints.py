@@ -40,11 +40,12 @@ def materialize(x: ArrayLike, /) -> Array:
     2
     """
     array = operands.as_array("materialize", x)
-    node = node_of(array)
-    if not node.args or node.kind is STORE:
+    with array._target.write_lock:
+        node = node_of(array)
+        if not node.args or node.kind is STORE:
+            return array
+        stored = Node(STORE, None, (node,), node.shape, node.dtype)
+        if array._node is None:
+            return wrap(stored, array._target)
+        assign(array, stored)
         return array
-    stored = Node(STORE, None, (node,), node.shape, node.dtype)
-    if array._node is None:
-        return wrap(stored, array._target)
-    assign(array, stored)
-    return array

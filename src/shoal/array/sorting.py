@@ -68,7 +68,8 @@ def argsort(
 
 
 def sort_in_place(x: Array, axis: SupportsIndex, kind: str | None, stable: bool) -> None:
-    assign(x, node_of(sort(x, one_axis("sort", axis, x.ndim), kind, stable=stable)))
+    with x._target.write_lock:
+        assign(x, node_of(sort(x, one_axis("sort", axis, x.ndim), kind, stable=stable)))
 
 
 def _must_be_stable(name: str, kind: str | None, stable: bool) -> bool:

@@ -152,7 +152,8 @@ def _with_options(
     target = operands.shared_target(name, (*values, out, where))  # `out` may be the only array
     if selected := outputs.mask(name, where, target):
         where = wrap(selected, target)
-    with target, checking_only(selected, 0) if selected else nullcontext():
+    # `out` may be an operand too, and no other thread's write may fall between its two uses.
+    with target.write_lock, target, checking_only(selected, 0) if selected else nullcontext():
         if dtype is not None or casting != "same_kind":
             values = _cast_for_loop(name, values, dtype, casting)
         return outputs.deliver_elements(name, record(*values), out, where, casting)

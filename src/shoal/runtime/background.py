@@ -2,6 +2,7 @@
 
 import atexit
 import threading
+import time
 import weakref
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
@@ -12,6 +13,7 @@ from shoal.runtime.evaluation import checkpoint
 from shoal.targets.forks import on_fork
 from shoal.targets.interrupts import POLL_SECONDS
 
+_MAX_EXIT_SECONDS = 1.0
 _Result = TypeVar("_Result")
 _evaluations: "weakref.WeakSet[Evaluation[Any]]" = weakref.WeakSet()
 
@@ -59,12 +61,17 @@ class Evaluation(Future[_Result]):
 @atexit.register
 def _end_all() -> None:
     """Nobody can ask for a result any more, unless by a callback."""
-    while running := [each for each in list(_evaluations) if each._thread.is_alive()]:
-        for evaluation in running:
-            if not evaluation._has_callbacks:
-                evaluation.cancel()
-        for evaluation in running:
+    evaluations = list(_evaluations)
+    unwanted = [each for each in evaluations if not each._has_callbacks]
+    for evaluation in unwanted:
+        evaluation.cancel()
+    for evaluation in evaluations:
+        if evaluation._has_callbacks and evaluation._thread.is_alive():
             evaluation._thread.join()
+    deadline = time.monotonic() + _MAX_EXIT_SECONDS  # one may be waiting behind a daemon's work
+    for evaluation in unwanted:
+        if evaluation._thread.is_alive():
+            evaluation._thread.join(max(0, deadline - time.monotonic()))
 
 
 def _fail_all() -> None:

@@ -1,6 +1,7 @@
 """`fori_loop` and `while_loop`: loops whose body is traced and compiled once."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 from shoal.array import operands
@@ -97,27 +98,31 @@ def _loop(
         (before, part.node, _next_value(name, n, before, after))
         for n, (before, part, after) in enumerate(zip(step.state, first, step.next_state))
     ]
-    slots += [(each.parameter, node_of(each.array), each.node) for each in step.captured]
-    for borrowed in step.streams:
-        key, start = map(node_of_word, borrowed.stream.branch())
-        advanced = apply("add", [borrowed.counter, borrowed.draws])
-        slots += [(borrowed.key, key, borrowed.key), (borrowed.counter, start, advanced)]
-    changing = [slot for slot in slots if slot[2] is not slot[0]]
-    fixed = [slot for slot in slots if slot[2] is slot[0]]
-    loop = Loop(
-        tuple(slot[0] for slot in changing),
-        tuple(slot[0] for slot in fixed),
-        tuple(slot[2] for slot in changing),
-        counter,
-        step.condition,
-    )
-    args = [*(slot[1] for slot in changing + fixed), *limits]
-    final = (
-        dict(zip(loop.state, run_or_record(loop, args, target))) if changing or condition else {}
-    )
-    for each in step.captured:
-        if each.parameter in final:
-            assign(each.array, final[each.parameter])
+    writes = any(each.node is not each.parameter for each in step.captured)
+    with target.write_lock if writes else nullcontext():  # it reads whole arrays, and replaces them
+        slots += [(each.parameter, node_of(each.array), each.node) for each in step.captured]
+        for borrowed in step.streams:
+            key, start = map(node_of_word, borrowed.stream.branch())
+            advanced = apply("add", [borrowed.counter, borrowed.draws])
+            slots += [(borrowed.key, key, borrowed.key), (borrowed.counter, start, advanced)]
+        changing = [slot for slot in slots if slot[2] is not slot[0]]
+        fixed = [slot for slot in slots if slot[2] is slot[0]]
+        loop = Loop(
+            tuple(slot[0] for slot in changing),
+            tuple(slot[0] for slot in fixed),
+            tuple(slot[2] for slot in changing),
+            counter,
+            step.condition,
+        )
+        args = [*(slot[1] for slot in changing + fixed), *limits]
+        final = (
+            dict(zip(loop.state, run_or_record(loop, args, target)))
+            if changing or condition
+            else {}
+        )
+        for each in step.captured:
+            if each.parameter in final:
+                assign(each.array, final[each.parameter])
     results = (wrap(final.get(p, x.node), target, x.is_scalar) for p, x in zip(step.state, first))
     return unflatten(structure, results)
 

@@ -22,7 +22,7 @@ from shoal.graph.guards import guarded
 from shoal.graph.node import STORE, Node, parameter
 from shoal.graph.site import current_site
 from shoal.targets.forks import new_lock
-from shoal.targets.interface import Target
+from shoal.targets.interface import Target, entered_targets
 
 _SLOT: Any = vars(Array)["_node"]
 _lock = new_lock()
@@ -113,6 +113,7 @@ def _write(array: Array, node: Node) -> None:
 def tracing(shows_captured: bool = False) -> Iterator[Trace]:
     """With `shows_captured`, arrays from outside can be read as they are, but not changed."""
     trace = Trace(current_trace.get(), shows_captured)
+    entered = entered_targets.get()
     try:
         with _lock:
             _traces.add(trace)
@@ -122,6 +123,7 @@ def tracing(shows_captured: bool = False) -> Iterator[Trace]:
     finally:
         if current_trace.get() is trace:  # Ctrl-C may have come first, or put this off until later
             current_trace.set(trace.outer)
+            entered_targets.set(entered)
         with _lock:
             _traces.discard(trace)
             if not _traces:

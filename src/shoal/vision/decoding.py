@@ -7,7 +7,6 @@ import importlib.util
 import io
 import re
 import sys
-import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,6 +14,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from shoal.targets.forks import new_lock
 
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _TIFFFILE_COMPRESSIONS = (1, 8, 32946)  # none and Deflate; the others take a further package
@@ -61,7 +62,7 @@ def decode(data: bytes) -> NDArray[Any]:
         raise Unreadable(f"is not a picture, or is damaged ({reason})") from error
 
 
-_quiet_lock, _quiet_filter, _quiet_threads = threading.Lock(), ExitStack(), 0
+_quiet_lock, _quiet_filter, _quiet_threads = new_lock(), ExitStack(), 0
 
 
 @contextmanager

@@ -100,6 +100,8 @@ class OwnedBuffer(DeviceBuffer):
     # The defaults keep them alive while the interpreter shuts down.
     def __del__(self, count: Any = events.count_bytes, in_use: Any = _in_use) -> None:
         in_use.pop(id(self), None)
+        if not hasattr(self, "_counted"):  # Ctrl-C came before it was set up
+            return
         if self.size:
             self.pool.give(self.memory, self.size)
         if self._counted:
