@@ -1,4 +1,4 @@
-"""Signals during cpu work. Work that is not stopped takes many minutes, so a pass needs no clock."""
+"""Signals during cpu work. Work that is not stopped takes minutes, so a pass needs no clock."""
 
 import _thread
 import asyncio

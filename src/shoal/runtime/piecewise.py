@@ -93,6 +93,7 @@ class _Piecewise(Executable):
                     raise LateError(piece.entry, late.error) from None
                 prepared[piece.form, may_overwrite] = found
             self._steps.append((piece, *found, dead))
+        self.is_long = any(executable.is_long for executable, _ in prepared.values())
 
     def run(
         self,

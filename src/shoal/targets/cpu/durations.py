@@ -27,12 +27,10 @@ def may_be_long(plan: Plan) -> bool:
 
 def dwarfs_copying(plan: Plan, graph: Graph) -> bool:
     """Whether the plan is long, and would hardly be longer if it overwrote no input."""
-    if not graph.donated:
+    if (work := _work(plan)) <= _MAX_SHORT_WORK:
         return False
     donated = (n for n in graph.nodes() if n.kind == BUFFER and n.attr.number in graph.donated)
-    return _work(plan) > max(
-        _MAX_SHORT_WORK, _WORK_PER_COPIED_BYTE * sum(n.nbytes for n in donated)
-    )
+    return work > _WORK_PER_COPIED_BYTE * sum(node.nbytes for node in donated)
 
 
 def _work(plan: Plan) -> float:
