@@ -294,7 +294,7 @@ def test_int64_lanes_convert_and_compare_at_any_size(any_width, dtype):
 
 def test_a_launch_can_be_interrupted_before_its_last_item():
     def wait_for_ever_at(b, i, x, n):
-        b.repeat([i], lambda at: at.eq(n), lambda at: [at])
+        b.repeat([i], lambda at: at.eq(n), lambda at: increment(b, x, at, 0) or [at])
         increment(b, x, i)
 
     launch = kernel(wait_for_ever_at, 1, np.int8, target=CpuTarget(1))

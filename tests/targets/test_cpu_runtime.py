@@ -50,6 +50,7 @@ def test_the_disk_cache_is_pruned_oldest_first(tmp_path, monkeypatch):
 def test_workers_start_on_demand_sleep_when_idle_and_restart_after_a_fork():
     program = """
         import os, pathlib, time
+        import numpy  # whose BLAS starts threads of its own
 
         def tasks():
             return set(pathlib.Path("/proc/self/task").iterdir())
