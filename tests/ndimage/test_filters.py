@@ -101,6 +101,7 @@ def test_large_windows(name, dtype, keywords):
         ("uniform_filter", {"size": (4, 2), "axes": (-1, 0), "origin": (1, -1)}),
         ("correlate", {"weights": image((2, 3)), "axes": (2, 0), "origin": (1, -1)}),
         ("convolve", {"weights": image((2, 3)), "axes": (0, 2), "origin": (-1, 1)}),
+        ("correlate", {"weights": image((3, 3, 3)), "axes": (2, 0, 1), "origin": (1, -1, 0)}),
         ("maximum_filter", {"footprint": CROSS, "axes": (0, 1)}),
         ("median_filter", {"size": (2, 3), "axes": (0, 2)}),
         ("uniform_filter", {"mode": ("grid-wrap", "grid-mirror", "grid-constant"), "cval": 4}),

@@ -177,3 +177,14 @@ def test_banded(source):
 def test_bad_input(source, error, text):
     with pytest.raises(error, match=text):
         eval(source, dict(vars(sh.sparse)))
+
+
+def test_comparisons_and_truth_are_not_those_of_a_plain_object(reference):
+    a = sh.sparse.csr_array(np.eye(2, dtype=bool))
+    for compare in (lambda: a == a.copy(), lambda: a != 0, lambda: np.eye(2) == a):
+        with pytest.raises(sh.UnsupportedError, match="toarray"):
+            compare()
+    with pytest.raises(ValueError, match="no truth value"):
+        bool(a)
+    assert a not in (None, "csr") and not sh.sparse.csr_array((1, 1))
+    assert a.conj().dtype == bool

@@ -82,7 +82,9 @@ class Methods:
         return diagonals.trace(self, offset, axis1, axis2, **options)
 
     def conj(self: Any) -> Array:
-        return recording.unary("conj", self)
+        is_bool = self.dtype.kind == "b"  # which the function, unlike the method, makes int8
+        result: Array = self.copy() if is_bool else recording.unary("conj", self)
+        return result
 
     conjugate = conj
 

@@ -123,7 +123,7 @@ def linspace(
     working = target.default_dtype(working)
     wanted = working if dtype is None else operands.checked_dtype("linspace", dtype)
     if wanted.kind in "iu" and not target.has_float64:  # float32 would round to other integers
-        points, step = np.linspace(*ends, count, endpoint, True, wanted)
+        points, step = np.linspace(*ends, count, endpoint, retstep=True, dtype=wanted)
         result = wrap(operands.upload(points, target), target)
         return (result, step) if retstep else result
     node, intervals = positions(count, working), count - 1 if endpoint else count

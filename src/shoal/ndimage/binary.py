@@ -229,7 +229,7 @@ def _prepared(
     marks: Table = _neighbours(len(chosen), 1)
     if structure is not None:
         marks = table(name, structure).astype(sh.bool)
-    spans = window_spans(name, "a structure", marks.shape, chosen, origin, False)
+    spans = window_spans(name, "a structure", marks.shape, x.ndim, chosen, origin, False)
     return x, _Steps(name, marks, spans, free, 255 * bool(border_value))
 
 

@@ -157,7 +157,9 @@ class Window:
             return converted(x, dtype)
         footprint = flipped(self.footprint) if is_mirrored else self.footprint
         axes, edge = distinct_axes(name, self.axes, x.ndim), pad_mode(name, self.mode)
-        spans = window_spans(name, "a footprint", footprint.shape, axes, self.origin, is_mirrored)
+        spans = window_spans(
+            name, "a footprint", footprint.shape, x.ndim, axes, self.origin, is_mirrored
+        )
         cval = fitted(cval, edge, x)
         if self.heights is None:
             found = footprints.extreme_within(x, footprint, spans, edge, cval, choose)

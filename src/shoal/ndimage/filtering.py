@@ -53,7 +53,13 @@ def span(name: str, axis: int, size: Any, origin: Any = 0, is_mirrored: bool = F
 
 
 def window_spans(
-    name: str, what: str, shape: Sequence[int], axes: Sequence[int], origin: Any, is_mirrored: bool
+    name: str,
+    what: str,
+    shape: Sequence[int],
+    ndim: int,
+    axes: Sequence[int],
+    origin: Any,
+    is_mirrored: bool,
 ) -> list[Span]:
     """For an array of weights or a footprint, whose axes are in the order of the input's."""
     if len(shape) != len(axes):
@@ -61,7 +67,10 @@ def window_spans(
             f"{name}: {what} of shape {tuple(shape)} cannot filter {len(axes)} axes; "
             "give it one dimension for each, or pass axes="
         )
-    origins = dict(zip(axes, per_axis(name, "origin", origin, len(axes))))
+    # As in SciPy, origins follow `axes` only if that leaves some axis out.
+    origins = dict(
+        zip(axes if len(axes) < ndim else range(ndim), per_axis(name, "origin", origin, len(axes)))
+    )
     return [span(name, a, size, origins[a], is_mirrored) for a, size in zip(sorted(axes), shape)]
 
 

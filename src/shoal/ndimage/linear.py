@@ -164,7 +164,7 @@ def _over_axes(
 ) -> Array:
     x, factors, dtype = _operands(name, input, weights, output, is_mirrored)
     chosen, edge = distinct_axes(name, axes, x.ndim), pad_mode(name, mode)
-    spans = window_spans(name, "weights", factors.shape, chosen, origin, is_mirrored)
+    spans = window_spans(name, "weights", factors.shape, x.ndim, chosen, origin, is_mirrored)
     factors = factors.reshape(window_shape(spans, x.ndim))
     factors = _without_negligible(factors)
     work = lines.sum_dtype(x, dtype, factors, edge, cval)

@@ -129,7 +129,7 @@ def _ranked(
         raise sh.UnsupportedError(
             f"{name}: a traced footprint has no known count; capture a NumPy array instead"
         )
-    spans = window_spans(name, "a footprint", marks.shape, chosen, origin, False)
+    spans = window_spans(name, "a footprint", marks.shape, x.ndim, chosen, origin, False)
     if not (count := int(marks.sum())):
         raise RuntimeError(f"{name}: the footprint has no true element, so windows are empty")
     rank = rank_among(count)

@@ -196,6 +196,19 @@ class Sparse(Bundle):
     def __neg__(self) -> Self:
         return self._of(self._pattern, -self._data)
 
+    def __eq__(self, other: object) -> Any:
+        """Python would compare identities, where SciPy compares elements."""
+        if not (_is_scalar(other) or hasattr(other, "shape")):
+            return NotImplemented
+        raise sh.UnsupportedError("==: a sparse matrix cannot be compared; use toarray()")
+
+    __hash__ = object.__hash__
+
+    def __bool__(self) -> bool:
+        if self.shape != (1, 1):
+            raise ValueError(f"bool: a matrix of shape {self.shape} has no truth value; use nnz")
+        return bool(self.toarray())
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         raise TypeError(f"{type(self).__name__}: a sparse matrix is not an array; call toarray()")
 
