@@ -7,6 +7,7 @@ import itertools
 import numbers
 import operator
 import os
+import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +36,11 @@ _environment: dict[Any, Any] = getattr(os.environ, "_data", os.environ)  # type:
 _VARIABLE = os.environ.encodekey("SHOAL_TARGET")
 
 _instances: dict[tuple[Any, ...], Target] = {}
+# A program may make any number of executors, streams, queues or backends. The targets of all but
+# the latest are kept only while something else uses them.
+_MAX_KEPT_FOR_OBJECTS = 16
+_PLAIN_OPTIONS = (str, numbers.Number, tuple)
+_retired: weakref.WeakValueDictionary[tuple[Any, ...], Target] = weakref.WeakValueDictionary()
 _lock = new_lock()
 
 
@@ -110,10 +116,26 @@ def _broken(name: str, error: BaseException) -> TargetUnavailableError:
 def _unregistered(backend: object) -> Target:
     key = (id(backend),)  # which stays its own, since the target holds it
     with _lock:
-        found = _instances.get(key) or _adapted(type(backend).__name__.lower(), backend)
+        found = _known(key) or _adapted(type(backend).__name__.lower(), backend)
         if not isinstance(found, Target):
             raise TypeError(f"target: expected a target's name, not {backend!r}")
-        return _instances.setdefault(key, found)
+        return _keep(key, found)
+
+
+def _known(key: tuple[Any, ...]) -> Target | None:
+    return _instances.get(key) or _retired.get(key)
+
+
+def _keep(key: tuple[Any, ...], found: Target) -> Target:
+    if key not in _instances:
+        _instances[key] = found
+        for old in [*filter(_names_an_object, _instances)][:-_MAX_KEPT_FOR_OBJECTS]:
+            _retired[old] = _instances.pop(old)
+    return found
+
+
+def _names_an_object(key: tuple[Any, ...]) -> bool:
+    return not isinstance(key[0], str) or not all(isinstance(v, _PLAIN_OPTIONS) for _, v in key[1:])
 
 
 def target(name: "str | Target | Backend", **options: Any) -> Target:
@@ -143,15 +165,13 @@ def target(name: "str | Target | Backend", **options: Any) -> Target:
             raise TypeError(f"target: {option} is {value!r}, which can change; give a tuple")
     key = (kind, *sorted(item for item in options.items() if item[1] is not None))
     with _lock:
-        if key not in _instances:
-            _instances[key] = _opened(kind, options)
-        return _instances[key]
+        return _instances.get(key) or _keep(key, _retired.get(key) or _opened(kind, options))
 
 
 def instances() -> list[Target]:
     """Those that have been asked for, the earliest first."""
     with _lock:
-        return list(_instances.values())
+        return list(dict.fromkeys([*_retired.values(), *_instances.values()]))
 
 
 def resolve(device: str | Target | None) -> Target:

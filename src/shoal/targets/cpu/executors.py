@@ -32,10 +32,15 @@ def check_executor(executor: object) -> None:
 
 class ExecutorPool(ThreadPool):
     def __init__(self, threads: int, executor: Executor) -> None:
+        self._memory: list[object] = []
         super().__init__(threads)
         self._executor = executor
-        self._scratches = [zeroed(MAX_SCRATCH_BYTES) for _ in range(threads)]
+        self._scratches = [self._zeroed(MAX_SCRATCH_BYTES) for _ in range(threads)]
         self.run = self._run
+
+    def _zeroed(self, nbytes: int) -> int:
+        """Freed with the pool, which has no threads of its own."""
+        return zeroed(nbytes, self._memory.append)
 
     def start(self) -> None:
         """Before every parallel plan, since one that updates its inputs cannot fail halfway."""

@@ -5,6 +5,7 @@ Threads and locks come from CPython's portable C API, which needs no GIL.
 
 import ctypes
 import functools
+import weakref
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -63,9 +64,9 @@ def _held_lock() -> int:
     return lock
 
 
-def zeroed(nbytes: int) -> int:
-    """Pages that are never touched cost nothing."""
-    memory = _immortal(np.zeros(nbytes + _PAGE, np.uint8))
+def zeroed(nbytes: int, keep: Callable[[Any], object] = _immortal) -> int:
+    """Pages that are never touched cost nothing. `keep` is given what owns them."""
+    keep(memory := np.zeros(nbytes + _PAGE, np.uint8))
     return int(-(-memory.ctypes.data // _PAGE) * _PAGE)
 
 
@@ -96,14 +97,14 @@ class ThreadPool:
 
     def __init__(self, threads: int) -> None:
         self.threads = threads
-        self.address = zeroed(8 * _POOL_WORDS)
+        self.address = self._zeroed(8 * _POOL_WORDS)
         self._words = (ctypes.c_int64 * _POOL_WORDS).from_address(self.address)
         pointer = ctypes.c_void_p
         self.run: Callable[..., None]
         self.run = ctypes.CFUNCTYPE(None, pointer, pointer, pointer)(_library().addresses["run"])
         self._words[:8] = [
             _library().addresses["parallel_for"],
-            zeroed(MAX_SCRATCH_BYTES),
+            self._zeroed(MAX_SCRATCH_BYTES),
             0,
             0,
             _address("PyThread_acquire_lock_timed"),
@@ -113,7 +114,10 @@ class ThreadPool:
         ]
         self.is_started = False
         self.is_busy = False  # if a run finds it so, a signal handler has interrupted another
-        on_fork(after_in_child=self._forget_workers)
+        _pools.add(self)
+
+    def _zeroed(self, nbytes: int) -> int:
+        return zeroed(nbytes)
 
     @functools.cached_property
     def spare(self) -> "ThreadPool":
@@ -139,3 +143,12 @@ class ThreadPool:
         self.is_busy = False
         self.is_started, self._words[2], self._words[6] = False, 0, _held_lock()
         ctypes.memset(self.address + 8 * 8, 0, 8 * (_POOL_WORDS - 8))
+
+
+def _forget_all_workers() -> None:
+    for pool in list(_pools):
+        pool._forget_workers()
+
+
+_pools: weakref.WeakSet[ThreadPool] = weakref.WeakSet()
+on_fork(after_in_child=_forget_all_workers)
