@@ -2,7 +2,6 @@
 
 import atexit
 import contextlib
-import os
 import weakref
 from collections.abc import Iterator
 from typing import Any
