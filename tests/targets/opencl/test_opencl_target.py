@@ -138,7 +138,7 @@ def test_staged_copies(size):
 
 def test_a_process_forks_and_exits_with_work_pending_and_leaves_no_files(tmp_path):
     script = """
-        import os, warnings
+        import os, threading, warnings
         x = sh.asarray(np.ones(1 << 20, np.float32), device="opencl")
         x = sh.evaluate(x + 1)
         warnings.simplefilter("ignore", DeprecationWarning)  # of forking a process with threads
@@ -150,6 +150,12 @@ def test_a_process_forks_and_exits_with_work_pending_and_leaves_no_files(tmp_pat
                     print("spawn" in str(error))
             raise SystemExit
         assert os.wait()[1] == 0
+
+        def work_for_ever(y=x):
+            while y.tolist():
+                y = sh.evaluate(y + 1)
+
+        threading.Thread(target=work_for_ever, daemon=True).start()
         for _ in range(200):
             x = sh.evaluate(x + 1)
     """

@@ -4,6 +4,9 @@ import atexit
 import contextlib
 import functools
 import os
+import sys
+import threading
+import time
 import weakref
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -33,7 +36,8 @@ _ULPS = {"divide": 2.5, "reciprocal": 2.5, "sqrt": 3.0}  # what OpenCL allows an
 _ZERO = np.zeros(1, np.int64)
 
 _devices: "weakref.WeakSet[OpenclDevice]" = weakref.WeakSet()
-_is_forked = False
+_is_forked = _is_exiting = False
+_MAX_EXIT_SECONDS = 10.0
 
 
 class OpenclDevice(Device):
@@ -81,6 +85,8 @@ class OpenclDevice(Device):
     def queue(self) -> Any:
         """Made at first use, so that listing targets takes no device's memory."""
         refuse_if_forked()
+        if _is_exiting and threading.current_thread().daemon:
+            raise SystemExit  # which ends the thread quietly
         if self._queue is None:
             with self._lock:
                 if self._queue is None:
@@ -225,9 +231,24 @@ def _note_fork() -> None:
 
 @atexit.register
 def _finish_work() -> None:
-    """A driver that is unloaded while it works can crash."""
+    """A driver that is unloaded while it works can crash.
+
+    PyOpenCL also aborts if a daemon thread comes back from one of its calls after Python has ended.
+    """
+    global _is_exiting
+    _is_exiting = True
     for device in () if _is_forked else list(_devices):
         device.synchronize()
+    deadline = time.monotonic() + _MAX_EXIT_SECONDS
+    while _is_in_another_thread() and time.monotonic() < deadline:
+        time.sleep(0.005)
+
+
+def _is_in_another_thread() -> bool:
+    frames = sys._current_frames()
+    del frames[threading.get_ident()]
+    modules = (str(frame.f_globals.get("__name__")) for frame in frames.values())
+    return any(name.startswith(("pyopencl", "shoal.targets.opencl")) for name in modules)
 
 
 on_fork(after_in_child=_note_fork)
