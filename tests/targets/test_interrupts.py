@@ -2,11 +2,13 @@
 
 import _thread
 import asyncio
+import inspect
 import random
 import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -156,6 +158,8 @@ def test_a_signal_at_any_call_is_not_lost_and_repeats_no_update():
 
         def count(frame, event, _):
             nonlocal calls
+            if frame.f_code.co_flags & inspect.CO_GENERATOR:  # closing one runs no handlers
+                return
             calls += event in ("call", "c_return")
             if calls == signal_at:
                 sys.setprofile(None)
@@ -175,8 +179,9 @@ def test_a_signal_at_any_call_is_not_lost_and_repeats_no_update():
             step(-1)
         places = random.Random(0).sample(range(1, calls - 2), 150)
         for done, place in enumerate(places, 5):
-            with pytest.raises(KeyboardInterrupt):
+            with suppress(KeyboardInterrupt):
                 step(place)
+                assert calls < place  # this step was shorter, so no signal came
             assert float(x[0]) == done
             sh.evaluate(x)
             assert not x.device.lock._is_owned() and not x.device._pool.is_busy
