@@ -165,7 +165,7 @@ def _guarded_buffers(side):
     def allocate_exactly(buffer, nbytes, _=0):
         allocate(buffer, nbytes)
 
-    yield mock.patch.multiple(memory.pool, take=take, limit=-1)
+    yield mock.patch.object(memory.pool, "lend", lambda nbytes: (take(nbytes), lambda: None))
     yield mock.patch.object(memory, "size_class", lambda nbytes: nbytes)
     yield mock.patch.object(memory.PooledBuffer, "__init__", allocate_exactly)
 

@@ -205,8 +205,8 @@ def main(vector_bytes, step=1, first=0, stop=None):
     others = itertools.cycle(each for each in PROCESSORS if each.vector_bytes == vector_bytes)
     written = []
 
-    def emit_and_keep(function):
-        written.append(emit_module(function))
+    def emit_and_keep(function, **options):
+        written.append(emit_module(function, **options))
         return written[-1]
 
     modules = 0
