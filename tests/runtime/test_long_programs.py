@@ -156,4 +156,11 @@ def _deep(x):
 def test_a_traced_graph_may_be_10000_deep(reference):
     start = np.arange(6).reshape(2, 3)
     assert_array_equal(sh.jit(sh.vmap(_deep))(start), _deep(start))
-    assert sh.explain(_deep(sh.parameter((3,), sh.int64)), target="cpu").kernels
+
+
+def test_a_long_traced_chain_repeats_a_few_short_kernels():
+    kernels = sh.explain(_deep(sh.parameter((3,), sh.int64)), target="cpu").kernels
+    sources = {kernel.source for kernel in kernels}
+    assert len(sources) <= 4
+    assert max(source.count("\n") for source in sources) < 2000
+    assert_array_equal(sh.jit(_deep)(np.arange(3)), _deep(np.arange(3)))

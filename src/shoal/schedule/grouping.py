@@ -37,6 +37,7 @@ class Unit:
     entries: Collection[int] = ()
     work: float = 0.0
     longest_fold: int = 1
+    ends_kernel: bool = False
 
     @staticmethod
     def of_stage(stage: Stage, level: int, is_piece: bool, entries: Collection[int]) -> "Unit":
@@ -126,7 +127,8 @@ def group_units(
             for group in groups[max(first + 1, len(groups) - _SIBLINGS_SEARCHED) :]
             if not group.reads.isdisjoint(unit.reads)
         ]
-        for group in [*groups[first : first + 1], *related] if unit.loops else ():
+        may_join = unit.loops and not unit.ends_kernel
+        for group in [*groups[first : first + 1], *related] if may_join else ():
             if seat := _try_to_join(group, unit, own, nodes, in_memory, tiler):
                 break
         else:

@@ -22,6 +22,10 @@ from shoal.schedule.unrolling import loop_nest, loops_in_order
 from shoal.schedule.views import library_operand
 
 MAX_STAGE_SIZE = 700  # operations; about half a second to compile
+# A long, thin graph is a loop that was traced step by step. Short stages of it repeat.
+_MIN_CHAIN_DEPTH = 1024
+_MAX_CHAIN_WIDTH = 4
+_MAX_CHAIN_STAGE_SIZE = 95
 _MAX_STORES = 32
 _MAX_UNRELATED_STORES = 8
 _SCRATCH_STORE_COST = 3  # in operations
@@ -45,6 +49,7 @@ class Partition:
     calls: dict[Node, int] = field(default_factory=dict)  # with their levels
     reasons: dict[Node, str] = field(default_factory=dict)  # why each loaded node is not inlined
     in_memory: set[Node] = field(default_factory=set)  # those that cannot live in scratch
+    links: set[Node] = field(default_factory=set)  # where a long chain is cut; they end a kernel
 
 
 def partition(
@@ -57,7 +62,7 @@ def partition(
     cuts: Cuts,
 ) -> Partition:
     in_place = assembly.updates_in_place(nodes, donated) | cuts.assembled
-    cutter = _Cutter(traits, in_place, cuts.alone, row_sharing)
+    cutter = _Cutter(traits, in_place, cuts.alone, row_sharing, _max_stage_size(nodes))
     for node in outputs:
         cutter.require(node, "it is a result", 0)
     for node in partials:
@@ -72,11 +77,22 @@ def partition(
     return cutter.result
 
 
+def _max_stage_size(nodes: Sequence[Node]) -> int:
+    depth = max([node.depth for node in nodes], default=0)
+    is_chain = depth >= _MIN_CHAIN_DEPTH and len(nodes) <= _MAX_CHAIN_WIDTH * depth
+    return _MAX_CHAIN_STAGE_SIZE if is_chain else MAX_STAGE_SIZE
+
+
 class _Cutter:
     def __init__(
-        self, traits: dict[Node, Traits], in_place: set[Node], alone: set[Node], row_sharing: int
+        self,
+        traits: dict[Node, Traits],
+        in_place: set[Node],
+        alone: set[Node],
+        row_sharing: int,
+        max_size: int,
     ) -> None:
-        self.traits, self.row_sharing = traits, row_sharing
+        self.traits, self.row_sharing, self.max_size = traits, row_sharing, max_size
         self.in_place, self.alone = in_place, alone
         self.inliner = Inliner(traits)
         self.result = Partition()
@@ -129,7 +145,7 @@ class _Cutter:
                 continue
             key = (draft.level, draft.loops, term.path, term.at)
             first = firsts.setdefault(key, draft).current()
-            fits = first.size + draft.size < MAX_STAGE_SIZE
+            fits = first.size + draft.size < self.max_size
             if first is not draft and fits and len(first.stores + draft.stores) <= _MAX_STORES:
                 first.absorb(draft)
 
@@ -146,7 +162,9 @@ class _Cutter:
             return "each of its many readers would apply the boundary"
         if node.kind in _ALWAYS_INLINED:
             return ""
-        if any(term.draft.size > MAX_STAGE_SIZE for term in terms):
+        if any(term.draft.size > self.max_size for term in terms):
+            if self.max_size == _MAX_CHAIN_STAGE_SIZE:
+                self.result.links.add(node)
             return "the kernel would be too large"
         cost, _, _, _, has_reduction, _ = self.traits[node]
         if has_reduction:
@@ -211,7 +229,7 @@ class _Cutter:
             or (first.loops, len(elements)) != (loops, len(own))
             or {(term.path, term.at) for term in own} != {((), at) for at in elements}
             or first.level < max([level, *(term.draft.level + 1 for term in others)])
-            or first.size > (_MAX_SIZE_BESIDE_SCAN if node.kind == kinds.SCAN else MAX_STAGE_SIZE)
+            or first.size > (_MAX_SIZE_BESIDE_SCAN if node.kind == kinds.SCAN else self.max_size)
             or len(first.stores) + len(own) > _MAX_STORES
         ):
             return False
@@ -230,7 +248,7 @@ class _Cutter:
             for draft in (self.result.drafts[-_MAX_STORES:] if may_join else ())
             if (draft.level, draft.loops, draft.is_piece, draft.is_alone, draft.merged_into)
             == (0, loops, False, False, None)
-            if len(draft.stores) < _MAX_UNRELATED_STORES and draft.size < MAX_STAGE_SIZE // 2
+            if len(draft.stores) < _MAX_UNRELATED_STORES and draft.size < self.max_size // 2
         )
         draft = next(hosts, None) or self._new_draft(Draft(loops, level, is_alone=is_alone))
         terms = [Term(draft, (), at, node.dtype) for at in elements]

@@ -43,6 +43,7 @@ def _units(cut: Partition, numbers: dict[Node, int], entries: dict[Node, int]) -
         own = [entries[node] for node in draft.nodes if node in entries]
         unit = Unit.of_stage(build_stage(draft, numbers), draft.level, draft.is_piece, own)
         written = draft.stores[0][0]
+        unit.ends_kernel = written in cut.links
         if draft.is_piece and written.kind != CONCAT:
             unit.reads.setdefault(numbers[written.args[0]], [])
         units.append(unit)
