@@ -23,15 +23,23 @@ class Evaluation(Future[_Result]):
 
     def __init__(self, work: Callable[[], _Result]) -> None:
         super().__init__()
-        self._has_callbacks = False
+        self._has_callbacks = self._is_cancelled = False
         # A daemon, since Python would wait for any other thread before `_end_all` could stop it.
         self._thread = threading.Thread(None, self._run, "shoal evaluation", (work,), daemon=True)
         _evaluations.add(self)
-        self._thread.start()
+        try:
+            self._thread.start()
+        except BaseException:  # after Ctrl-C, nobody will have this future to cancel
+            self.cancel()
+            raise
 
     def add_done_callback(self, fn: Callable[[Future[_Result]], object]) -> None:
         self._has_callbacks = True
         super().add_done_callback(fn)
+
+    def cancel(self) -> bool:
+        self._is_cancelled = super().cancel()
+        return self._is_cancelled
 
     def running(self) -> bool:
         return not self.done()
@@ -42,7 +50,7 @@ class Evaluation(Future[_Result]):
         return asyncio.wrap_future(self).__await__()
 
     def _stop_if_cancelled(self) -> None:
-        if self.cancelled():
+        if self._is_cancelled:  # `cancelled()` takes a lock that Ctrl-C can leave held
             raise CancelledError
 
     def _run(self, work: Callable[[], _Result]) -> None:
@@ -93,8 +101,9 @@ on_fork(after_in_child=_fail_all)
 
 def first_to_finish(works: Sequence[Callable[[], _Result]]) -> _Result:
     """Cancels the others. If all fail, raises the error of the first in the list."""
-    evaluations = [Evaluation(work) for work in works]
+    evaluations: list[Evaluation[_Result]] = []
     try:
+        evaluations += map(Evaluation, works)
         running: set[Future[_Result]] = set(evaluations)
         while running:
             done, running = wait(running, POLL_SECONDS, FIRST_COMPLETED)
