@@ -21,7 +21,7 @@ from shoal.targets.gpu import code_cache as gpu_code
 ROUNDS = 1500
 EVERY = {"cpu": 1, "webgpu": 3, "opencl": 15}  # rounds between a target's kernels
 MAX_GROWTH_BYTES = 32 << 20  # over the last two thirds
-MAX_NEW_MAPPINGS = 200
+MAX_NEW_MAPPINGS = 600  # PoCL keeps its latest 128 kernels loaded, with four mappings each
 
 
 def distinct(number: int) -> Callable[[Any], Any]:
