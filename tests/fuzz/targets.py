@@ -13,6 +13,20 @@ from miniature_machines import shrink_caches, shrink_thresholds
 from serial_plans import ROOMY, SerialTarget, uneven_chunks
 
 import shoal as sh
+from shoal.array import views
+from shoal.runtime import growth, loops, piecewise, retention
+from shoal.targets.cpu.items import boxes, runner
+
+# Sets of values at which a short program on small arrays is treated as a long or a large one.
+_HASTY = [
+    [(growth, "MAX_DEPTH", 3), (growth.watch, "depth", 3), (growth.watch, "limit", 3)],
+    [(piecewise, "_MIN_ENTRIES", 0), (piecewise, "_MANY_ENTRIES", 0)],
+    [(loops, "_MIN_FUSED_BYTES", 0), (loops, "_STEPS_PER_LAUNCH", 2)],
+    [(retention, "_MIN_DONATED_BYTES", 0)],
+    [(views, "_MAX_STEPS", 1)],
+    [(boxes, "_WORK_PER_THREAD", 50), (boxes, "_WORK_PER_CLAIM", 20)],
+    [(runner, "_MIN_SHARED_SECONDS", 1e-9)],
+]
 
 
 class Untried(Exception):
@@ -22,7 +36,11 @@ class Untried(Exception):
 @contextlib.contextmanager
 def entered(name, seed):
     with contextlib.ExitStack() as stack:
-        target = stack.enter_context(_opened(name, seed, stack))
+        patch, rng = stack.enter_context(pytest.MonkeyPatch.context()), random.Random(seed)
+        for settings in rng.sample(_HASTY, 4) if seed % 5 > 2 else ():
+            for setting in settings:
+                patch.setattr(*setting)
+        target = stack.enter_context(_opened(name, seed, stack, patch))
         try:
             yield target
         except sh.UnsupportedError as error:
@@ -31,18 +49,17 @@ def entered(name, seed):
             raise Untried(str(error)) from error
 
 
-def _opened(name, seed, stack):
+def _opened(name, seed, stack, patch):
     match name:
         case "cpu" if seed % 4:  # else as users have it
             pick = random.Random(seed).choice
             guarded = guarded_cpu(pick(SIDES), pick(VECTOR_BYTES), threads=pick([1, 2, 3]))
             target = stack.enter_context(guarded)
             if seed % 4 > 1:
-                shrink_thresholds(stack.enter_context(pytest.MonkeyPatch.context()), pick)
+                shrink_thresholds(patch, pick)
                 shrink_caches([target], pick)
             return target
         case "opencl" if seed % 3:  # PoCL builds several times as fast without its optimiser
-            patch = stack.enter_context(pytest.MonkeyPatch.context())
             patch.setenv("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable")
         case "webgpu-portable":
             return sh.target("webgpu", portable=True)

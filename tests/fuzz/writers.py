@@ -247,7 +247,9 @@ class WideWriter(_OnNumPy, GraphWriter):
 
     def masked(self, x):
         leading = self.shape(x)[: self.pick([1, 9, 9])]
-        mask = self.add(f"{self.real(self.like(leading))} > {self.pick([0, 0, 5])}")
+        # NumPy lets an empty mask index any shape, so the reshapes reject variations that differ.
+        test = f"{self.real(self.like(leading))} > {self.pick([0, 0, 5])}"
+        mask = self.add(f"({test}).reshape({x}.shape[:{len(leading)}])")
         forms = ["sh.sum({exact}[{mask}])", "sh.any({x}[{mask}] != 1)", *[None] * 3]
         if not self.is_traced:
             forms += ["{x}[{mask}]", "{x}[{mask}][::-1]", "sh.argwhere({mask})"]
@@ -255,6 +257,7 @@ class WideWriter(_OnNumPy, GraphWriter):
         if form := self.pick(forms):
             return self.add(form.format(x=x, exact=self.exact(x), mask=mask))
         other, x = self.cast(self.like(self.shape(x)), self.names[x].dtype), self.owned(x)
+        other = f"{other}.reshape({x}.shape)"
         value = self.pick(["1", f"{other}[{mask}]", f"{x}[{mask}] + {other}[{mask}]"])
         self.do(f"{x}[{mask}] {self.pick(['=', '=', '+='])} {value}")
         return x
