@@ -113,3 +113,8 @@ def test_inputs_that_are_refused(reference, host):
     for operation in (sh.add, np.add, operator.add, lambda *pair: sh.hstack(pair)):
         with pytest.raises(TypeError, match="not supported"):
             operation(sh.ones(2), host)
+
+
+@pytest.mark.parametrize("name", ["arange", "linspace", "logspace"])
+def test_a_stored_pickle_finds_a_function_that_has_moved(name):
+    assert pickle.loads(f"cshoal.array.grids\n{name}\n.".encode()) is getattr(sh, name)

@@ -8,7 +8,9 @@ from numpy.typing import ArrayLike, DTypeLike
 from shoal.array import operands
 from shoal.array.arguments import Device, checked_shape, integer
 from shoal.array.handle import Array, node_of, wrap
-from shoal.array.progressions import positions
+
+# Stored pickles look for the first three in this module.
+from shoal.array.progressions import arange, linspace, logspace, positions  # noqa: F401
 from shoal.graph import layout
 from shoal.graph.constants import constant
 from shoal.graph.elementwise import apply, cast
