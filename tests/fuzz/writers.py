@@ -19,10 +19,11 @@ _FUNCTIONS = (
 _UNARY = {
     "biu": [
         "{x} << {small}", "{x} >> {small}", "{x} // {whole}", "{x} % {whole}", "{whole} // {x}",
-        "{whole} - {x}", "{x} * {whole}", "{x} & {whole}", "{x} | {whole}", "{x} ** {small}",
+        "{whole} - {x}", "{x} * {whole}", "{x} & {whole}", "{x} | {whole}",
         "sh.fmod({x}, {whole})", "{x} < {far}", "{x} == {far}", "{x} >= {real}", "{x} * {real}",
         "sh.sign({x})", "abs({x})", "sh.square({x})", "sh.clip({x}, 1, 90)", "sh.logical_not({x})",
     ],
+    "iu": ["{x} ** {small}"],  # NumPy's `** 2` of bools has another dtype than its `pow`
     "f": [
         "sh.ceil({x})", "sh.trunc({x})", "sh.rint({x})", "sh.sign({x}) + 0", "sh.isinf({x})",
         "sh.isfinite({x})", "sh.nan_to_num({x})", "{x} / {real}", "{real} / {x}", "{x} // {real}",
