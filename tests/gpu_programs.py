@@ -35,7 +35,7 @@ _SMALL_SIZES = [
 def in_miniature(target, seed):
     pick = random.Random(seed).choice
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("shoal.runtime.evaluation.plans", PlanCache())  # none from other settings
+        patch.setattr("shoal.runtime.piecewise.plans", PlanCache())  # none from other settings
         for module, name, values in _SMALL_SIZES:
             patch.setattr(module, name, pick(values))
         limits = target.device.limits._replace(threads=pick([8, 32, 64]), serial_terms=0)
