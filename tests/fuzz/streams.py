@@ -6,6 +6,7 @@ import random_streams
 
 from fuzz.arrays import Statements
 from fuzz.targets import entered
+from shoal.runtime.blame import blaming
 from shoal.testing.random_programs import Program
 
 _SCRIPT = '''\
@@ -40,7 +41,8 @@ def check(lines, outputs, seed):
     values = dict(line[1:].split(" = ", 1) for line in lines.strip().splitlines())
     numbered = tuple(values.get(str(n), "") for n in range(max(map(int, values)) + 1))
     program = Program(numbered, tuple(int(name[1:]) for name in outputs))
-    with entered("fpga", seed), entered("reference", seed):
+    # The frames go in beneath the runtime, which would otherwise unwrap a refusal.
+    with entered("fpga", seed), entered("reference", seed), blaming({}):
         stalls = [0.1, 0.3, 0.7][seed % 3]
         problem = random_streams.disagreement(program, simulator="ghdl", stalls=stalls, seed=seed)
     assert problem is None, f"wrong value: {problem}"
