@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 
 import pytest
 
@@ -11,6 +12,8 @@ import shoal.namespace  # noqa: F401
 os.environ["SCIPY_ARRAY_API"] = "1"  # SciPy reads it once, when it is imported
 os.environ.setdefault("POCL_DEVICES", "pthread pthread")  # so that there is an opencl:1
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # idle threads leave the cores to other tests
+# A run that a shell starts in the background ignores SIGINT, and the tests of Ctrl-C would hang.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):
