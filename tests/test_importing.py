@@ -72,3 +72,7 @@ def test_every_name_is_there():
     assert [name for name in dir(sh) if not hasattr(sh, name)] == []
     with pytest.raises(AttributeError, match="no attribute 'zeroes'"):
         _ = sh.zeroes
+
+
+def test_vars_has_the_public_names_before_any_is_used():
+    assert printed_by("print({'sum', 'Array', 'linalg'} <= vars(sh).keys())") == "True\n"

@@ -63,6 +63,12 @@ def __dir__() -> list[str]:
 class _Package(_Module):
     """`array` and `targets` are functions. Reach the subpackages of those names with `from`."""
 
+    @property
+    def __dict__(self) -> dict[str, _typing.Any]:  # type: ignore[override]
+        """So that `vars(shoal)` has the public names, even before one is used."""
+        _exports()
+        return globals()
+
     def __setattr__(self, name: str, value: object) -> None:
         if not (name in ("array", "targets") and isinstance(value, _Module)):
             super().__setattr__(name, value)
