@@ -34,7 +34,8 @@ class BatchedCall(CustomCall):
         return self._call.lock_for(target)
 
     def run(self, target: Target, args: list[Buffer], owned: Sequence[int] = ()) -> list[Buffer]:
-        batches, results = [args[n] for n in self._mapped], []
+        batches = [args[n] for n in self._mapped]
+        results: list[Buffer] = []
         for lane in map(_pack_lane, range(self._size)):
             slices = dict(zip(self._mapped, self._take.run(target, batches, lane)))
             given = [slices.get(n, arg) for n, arg in enumerate(args)]

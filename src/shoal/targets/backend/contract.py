@@ -62,9 +62,15 @@ class Backend(ABC):
     >>> from shoal.extend import Backend
     >>> class Shelf(Backend):
     ...     description, memory, dtypes, operations = "only stores", 1 << 20, ["int64"], []
-    ...     def upload(self, elements): return elements
-    ...     def download(self, array, start, stop): return array[start:stop]
-    ...     def compile(self, graph): raise AssertionError("it accepts no operation")
+    ...
+    ...     def upload(self, elements):
+    ...         return elements
+    ...
+    ...     def download(self, array, start, stop):
+    ...         return array[start:stop]
+    ...
+    ...     def compile(self, graph):
+    ...         raise AssertionError("it accepts no operation")
     >>> sh.asarray([1, 2], device=sh.target(Shelf())).tolist()
     [1, 2]
     """
