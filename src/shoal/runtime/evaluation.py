@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from shoal.graph.capture import Capture, capture
 from shoal.graph.node import PARAMETER, RESULT, Buffer, Node, stored
 from shoal.runtime import piecewise, retention
-from shoal.runtime.blame import blamed, blaming, sites_of
+from shoal.runtime.blame import blamed, sites_of
 from shoal.runtime.windows import is_small_part, window_of
 from shoal.targets import events
 from shoal.targets.failures import LateError
@@ -54,7 +54,7 @@ def _overwrite(
         return False
     if before_kernel := checkpoint.get():
         before_kernel()
-    with blaming(sites_of(captured)):
+    try:
         executable = piecewise.executable(captured, outputs, donated, target)
         if executable.is_long:
             return False
@@ -63,6 +63,8 @@ def _overwrite(
         with nullcontext() if target.is_remote else overwriting, signals_deferred():
             for node, buffer in zip(outputs, executable.run(inputs, bytes(captured.scalars))):
                 node.settle(buffer)
+    except LateError as late:  # `blaming` would walk the graph for its lines on every update
+        raise blamed(late, sites_of(captured)) from None
     return True
 
 
