@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from shoal.errors import TargetUnavailableError
+from shoal.targets.gpu.numbering import check_number
 
 _NO_CACHE = "PYOPENCL_NO_CACHE"
 
@@ -59,11 +60,7 @@ def numbered_device(index: int) -> Any:
             "the opencl target found no OpenCL driver with a device; install your GPU's driver, "
             "or, to run on the CPU, pip install 'shoal[opencl]' 'pyopencl[pocl]'"
         )
-    if not 0 <= index < len(found):
-        choices = ", ".join(f"opencl:{n} ({d.name.strip()})" for n, d in enumerate(found))
-        raise TargetUnavailableError(
-            f"there is no opencl:{index}; use {choices}, or install the driver of another device"
-        )
+    check_number("opencl", index, [each.name.strip() for each in found])
     return found[index]
 
 

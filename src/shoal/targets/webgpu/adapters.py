@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from shoal.errors import TargetUnavailableError
+from shoal.targets.gpu.numbering import check_number
 
 # What WebGPU promises of every adapter, among the limits that Shoal reads.
 PORTABLE_LIMITS = {
@@ -68,11 +69,7 @@ def numbered_device(index: int, portable: bool) -> Any:
             "the webgpu target found no Vulkan, Metal or Direct3D 12 adapter; install your GPU's "
             "driver, or, to run on the CPU, apt install mesa-vulkan-drivers libvulkan1"
         )
-    if not 0 <= index < len(found):
-        choices = ", ".join(f"webgpu:{n} ({each.info['device']})" for n, each in enumerate(found))
-        raise TargetUnavailableError(
-            f"there is no webgpu:{index}; use {choices}, or install the driver of another device"
-        )
+    check_number("webgpu", index, [each.info["device"] for each in found])
     adapter = found[index]
     if portable:
         return _request(adapter, required_limits=within_portable_limits(adapter.limits))
