@@ -39,6 +39,8 @@ def evaluate(*arrays: ArrayLike, target: Device = None) -> Array | tuple[Array, 
     >>> sh.evaluate(x + 1, x.sum())
     (Array([1, 2, 3], dtype=int64), Array(3, dtype=int64))
     """
+    if target is None and arrays and all(map(_is_stored, arrays)):  # as the results of `jit` are
+        return arrays[0] if len(arrays) == 1 else arrays  # type: ignore[return-value]
     results = as_arrays("evaluate", arrays)
     destination = None if target is None else registry.target(target)
     groups: dict[Target, list[int]] = {}
@@ -58,6 +60,10 @@ def evaluate(*arrays: ArrayLike, target: Device = None) -> Array | tuple[Array, 
             for position, node in zip(positions, nodes):
                 results[position] = wrap(node, destination, results[position]._is_scalar)
     return results[0] if len(results) == 1 else tuple(results)
+
+
+def _is_stored(x: ArrayLike) -> bool:
+    return type(x) is Array and (node := x._node) is not None and node.buffer is not None
 
 
 def to_numpy(

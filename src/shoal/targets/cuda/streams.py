@@ -7,23 +7,14 @@ from typing import Any
 import cupy
 from cupy.cuda import runtime
 
-from shoal.errors import TargetUnavailableError
-from shoal.targets.forks import on_fork
+from shoal.targets.gpu.forking import ForkGuard
 
 # The default stream is where CuPy and PyTorch work unless told otherwise. Protocols call it 1.
 DEFAULT, DEFAULT_IN_PROTOCOLS, PER_THREAD = 0, 1, 2
 _ADDRESSES = range(4096, 1 << 63)  # any other handle is a pointer
 _OUT_OF_MEMORY = 2
 
-_is_forked = False
-
-
-def _note_fork() -> None:
-    global _is_forked
-    _is_forked = True
-
-
-on_fork(after_in_child=_note_fork)
+_fork_guard = ForkGuard("CUDA", lambda: True)  # this module is imported to open a device
 
 
 def handle_of(name: str, stream: Any) -> int:
@@ -69,11 +60,7 @@ class Stream:
 
     def enter(self) -> int:
         """Makes the device current, and returns what `leave` needs."""
-        if _is_forked:
-            raise TargetUnavailableError(
-                "the cuda target does not work in a process that was forked after CUDA started; "
-                "start workers with multiprocessing.get_context('spawn')"
-            )
+        _fork_guard.refuse_if_forked()
         previous: int = runtime.getDevice()
         runtime.setDevice(self.index)  # even if it is the same: a new thread has no context yet
         return previous
@@ -118,8 +105,11 @@ class Stream:
             runtime.streamWaitEvent(self.handle if handle is None else handle, event.ptr)
 
     def synchronize(self) -> None:
-        with self.on_device():
+        previous = self.enter()  # `on_device` would add 2 µs
+        try:
             runtime.streamSynchronize(self.handle)
+        finally:
+            self.leave(previous)
 
     def synchronize_device(self) -> None:
         with self.on_device():

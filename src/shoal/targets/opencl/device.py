@@ -15,10 +15,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shoal.errors import ShoalError, TargetUnavailableError
+from shoal.errors import ShoalError
 from shoal.targets.accuracy import Accuracy
-from shoal.targets.forks import new_lock, on_fork
+from shoal.targets.forks import new_lock
 from shoal.targets.gpu.device import Code, Device, Memory, Step, Work
+from shoal.targets.gpu.forking import ForkGuard
 from shoal.targets.gpu.launch import Limits
 from shoal.targets.gpu.source import OPENCL, Source
 from shoal.targets.opencl import pocl
@@ -36,7 +37,8 @@ _ULPS = {"divide": 2.5, "reciprocal": 2.5, "sqrt": 3.0}  # what OpenCL allows an
 _ZERO = np.zeros(1, np.int64)
 
 _devices: "weakref.WeakSet[OpenclDevice]" = weakref.WeakSet()
-_is_forked = _is_exiting = False
+fork_guard = ForkGuard("OpenCL", lambda: _devices)
+_is_exiting = False
 _MAX_EXIT_SECONDS = 10.0
 
 
@@ -84,7 +86,7 @@ class OpenclDevice(Device):
     @property
     def queue(self) -> Any:
         """Made at first use, so that listing targets takes no device's memory."""
-        refuse_if_forked()
+        fork_guard.refuse_if_forked()
         if _is_exiting and threading.current_thread().daemon:
             raise SystemExit  # which ends the thread quietly
         if self._queue is None:
@@ -148,8 +150,7 @@ class OpenclDevice(Device):
         ]
 
         def launch(memory: Sequence[Memory], scalars: bytes) -> None:
-            if _is_forked:
-                refuse_if_forked()
+            fork_guard.refuse_if_forked()
             try:
                 for kernel, set_argument, buffers, pack, grid, block in launches:
                     for position, number in buffers:
@@ -215,20 +216,6 @@ def _allocation_class() -> Any:
     return type("Allocation", (pyopencl().Buffer,), {})
 
 
-def refuse_if_forked() -> None:
-    if _is_forked:
-        raise TargetUnavailableError(
-            "the opencl target does not work in a process that was forked after OpenCL started; "
-            "start workers with multiprocessing.get_context('spawn')"
-        )
-
-
-def _note_fork() -> None:
-    """The driver's threads are gone, so any command would wait for ever."""
-    global _is_forked
-    _is_forked = _is_forked or bool(_devices)
-
-
 @atexit.register
 def _finish_work() -> None:
     """A driver that is unloaded while it works can crash.
@@ -237,7 +224,7 @@ def _finish_work() -> None:
     """
     global _is_exiting
     _is_exiting = True
-    for device in () if _is_forked else list(_devices):
+    for device in () if fork_guard.is_forked else list(_devices):
         device.synchronize()
     deadline = time.monotonic() + _MAX_EXIT_SECONDS
     while _is_in_another_thread() and time.monotonic() < deadline:
@@ -249,6 +236,3 @@ def _is_in_another_thread() -> bool:
     del frames[threading.get_ident()]
     modules = (str(frame.f_globals.get("__name__")) for frame in frames.values())
     return any(name.startswith(("pyopencl", "shoal.targets.opencl")) for name in modules)
-
-
-on_fork(after_in_child=_note_fork)

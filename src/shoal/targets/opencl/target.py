@@ -7,7 +7,7 @@ from shoal.graph.node import Buffer, Shape
 from shoal.targets import native
 from shoal.targets.gpu.buffers import OwnedBuffer
 from shoal.targets.gpu.target import GpuTarget
-from shoal.targets.opencl.device import OpenclDevice, refuse_if_forked
+from shoal.targets.opencl.device import OpenclDevice, fork_guard
 from shoal.targets.opencl.platforms import devices, numbered_device, pyopencl
 
 
@@ -19,7 +19,7 @@ class OpenclTarget(GpuTarget):
     def __init__(
         self, index: int | None = None, queue: Any = None, float64: str | None = None
     ) -> None:
-        refuse_if_forked()
+        fork_guard.refuse_if_forked()
         if queue is not None:
             index = _number_of(queue, index)
         device = numbered_device(index or 0) if queue is None else queue.device

@@ -6,8 +6,9 @@ import weakref
 from collections.abc import Iterator
 from typing import Any
 
-from shoal.errors import ShoalError, TargetUnavailableError
-from shoal.targets.forks import new_lock, on_fork
+from shoal.errors import ShoalError
+from shoal.targets.forks import new_lock
+from shoal.targets.gpu.forking import ForkGuard
 from shoal.targets.webgpu.adapters import wgpu
 
 # The host may be this many submissions ahead. Without a bound, a long loop would queue all its
@@ -15,7 +16,7 @@ from shoal.targets.webgpu.adapters import wgpu
 _MAX_QUEUED = 64
 
 _queues: "weakref.WeakSet[Queue]" = weakref.WeakSet()
-_is_forked = False
+fork_guard = ForkGuard("WebGPU", lambda: _queues)
 
 
 class Queue:
@@ -28,7 +29,7 @@ class Queue:
     @contextlib.contextmanager
     def guarded(self) -> Iterator[None]:
         """Surrounds every use of the device."""
-        refuse_if_forked()
+        fork_guard.refuse_if_forked()
         try:
             with self.lock:
                 yield
@@ -52,27 +53,10 @@ class Queue:
             self.queued = 0
 
 
-def refuse_if_forked() -> None:
-    if _is_forked:
-        raise TargetUnavailableError(
-            "the webgpu target does not work in a process that was forked after WebGPU started; "
-            "start workers with multiprocessing.get_context('spawn')"
-        )
-
-
-def _note_fork() -> None:
-    """The driver's threads are gone, so any command would wait for ever."""
-    global _is_forked
-    _is_forked = _is_forked or bool(_queues)
-
-
 @atexit.register
 def _finish_work() -> None:
     """A driver that is unloaded while it works can crash."""
-    for queue in () if _is_forked else list(_queues):
+    for queue in () if fork_guard.is_forked else list(_queues):
         if queue.queued:
             with contextlib.suppress(ShoalError):  # its owner has destroyed the device
                 queue.wait()
-
-
-on_fork(after_in_child=_note_fork)

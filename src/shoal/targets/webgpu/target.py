@@ -11,7 +11,7 @@ from shoal.targets.gpu.target import GpuTarget
 from shoal.targets.webgpu.adapters import adapters, numbered_device, wgpu
 from shoal.targets.webgpu.device import WebgpuDevice
 from shoal.targets.webgpu.memory import WORD, round_up
-from shoal.targets.webgpu.queue import refuse_if_forked
+from shoal.targets.webgpu.queue import fork_guard
 from shoal.targets.webgpu.sharing import check_resource
 
 
@@ -27,7 +27,7 @@ class WebgpuTarget(GpuTarget):
         portable: bool = False,
         float64: str | None = None,
     ) -> None:
-        refuse_if_forked()
+        fork_guard.refuse_if_forked()
         if not isinstance(portable, bool):
             raise TypeError(f"target: portable must be True or False, not {portable!r}")
         if device is None:
