@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from shoal.graph.dtypes import FLOAT32, FLOAT64, INT32, INT64, of_kind
 from shoal.ir.operations.layout import DOUBLE
+from shoal.ir.operations.power import repeated_product
 from shoal.ir.value import Value, select
 
 
@@ -63,10 +64,7 @@ def power(base: Value, exponent: Value) -> Value:
     """Square and multiply. A negative exponent is read as unsigned."""
     remaining = _unsigned(exponent)
     if remaining.literal is not None:
-        result = base.like(1)
-        for digit in f"{int(remaining.literal):b}":
-            result = result * result * base if digit == "1" else result * result
-        return result
+        return repeated_product(base, int(remaining.literal))
 
     def step(result: Value, square: Value, rest: Value) -> tuple[Value, ...]:
         return select((rest & 1).ne(0), result * square, result), square * square, rest >> 1

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from shoal.graph.node import Shape
 from shoal.ir.items import ItemProgram
 from shoal.ir.program import Instruction, Lanes, Region
+from shoal.ir.value import Value
 from shoal.targets.cpu.strides import Strides
 
 _MIN_LANE_EXTENT = 4
@@ -57,7 +58,7 @@ def choose_layout(program: ItemProgram, axis: int, vector_bytes: int) -> Layout:
     vectors = next((n for most, n in _VECTORS_BY_SIZE if len(varying) <= most), 1)
     loops = [i for i in instructions if i.op in ("loop", "while")]
     states = (sum(strides[v] is None for v in loop.regions[0].params) for loop in loops)
-    scattered = _scattered(program, position_number=region.params.index(position))
+    scattered = _scattered(region, position)
     most = min(
         _MAX_STATE_REGISTERS // max([1, *states]),
         _MAX_SCATTERED_ELEMENTS // max(1, scattered * per_vector),
@@ -76,10 +77,9 @@ def choose_layout(program: ItemProgram, axis: int, vector_bytes: int) -> Layout:
     return Layout(axis, None if is_serial else Lanes(items, min(items, per_vector)), is_blocked)
 
 
-def _scattered(program: ItemProgram, position_number: int) -> int:
+def _scattered(region: Region, position: Value) -> int:
     """How many accesses go lane by lane."""
-    region = program.function.region
-    strides = Strides(region, {region.params[position_number]: 1}, through_checks=True)
+    strides = Strides(region, {position: 1}, through_checks=True)
     accesses = (i for i in region.walk() if i.op in ("load", "store"))
     return sum(strides[access.args[1]] not in (-1, 0, 1) for access in accesses)
 
