@@ -8,7 +8,7 @@ from shoal.schedule.plan import LibraryCall, Plan, Sweep
 
 # A plan that has run in this time stays well under a second, even on subnormals or cold memory.
 SHORT_SECONDS = 0.02
-_MAX_SHORT_WORK = 2e8  # in float32 operations: a few ms in vectors, and under 0.5 s in scalar code
+MAX_SHORT_WORK = 2e8  # in float32 operations: a few ms in vectors, and under 0.5 s in scalar code
 _MAX_SHORT_OPERAND = 1 << 15  # elements; the slowest routine, complex `eig`, takes 0.1 s for these
 _WORK_PER_COPIED_BYTE = 16  # about three times what copying it costs
 
@@ -22,12 +22,12 @@ def has_user_loops(graph: Graph) -> bool:
 def may_be_long(plan: Plan) -> bool:
     calls = [kernel.steps for kernel in plan.kernels if isinstance(kernel.steps, LibraryCall)]
     sizes = (math.prod(each.shape) for call in calls for each in (*call.operands, call.result))
-    return _work(plan) > _MAX_SHORT_WORK or any(size > _MAX_SHORT_OPERAND for size in sizes)
+    return _work(plan) > MAX_SHORT_WORK or any(size > _MAX_SHORT_OPERAND for size in sizes)
 
 
 def dwarfs_copying(plan: Plan, graph: Graph) -> bool:
     """Whether the plan is long, and would hardly be longer if it overwrote no input."""
-    if (work := _work(plan)) <= _MAX_SHORT_WORK:
+    if (work := _work(plan)) <= MAX_SHORT_WORK:
         return False
     donated = (n for n in graph.nodes() if n.kind == BUFFER and n.attr.number in graph.donated)
     return work > _WORK_PER_COPIED_BYTE * sum(node.nbytes for node in donated)

@@ -24,8 +24,12 @@ from shoal.targets.cpu.lane_memory import LaneCopier
 # words; each axis's extent, box and count of boxes; each tally's place in the workspace and length;
 # and then the arguments, a word each.
 NEXT_SLOT, SLOT_COUNT = 16, 32
-STOP, BOXES_PER_CLAIM, WORKSPACE, WORKSPACE_BYTES, HEADER = range(5)
+STOP, BOXES_PER_CLAIM, WORKSPACE, WORKSPACE_BYTES, _HEADER = range(5)
 _PER_AXIS, _PER_TALLY = 3, 2
+
+
+def words_before_arguments(rank: int, tallies: int) -> int:
+    return _HEADER + _PER_AXIS * rank + _PER_TALLY * tallies
 
 
 class Lowered(NamedTuple):
@@ -55,8 +59,8 @@ class _ThreadWriter:
         self.workspace = Workspace(self.base)
         self.items = layout.lanes.items if layout.lanes else 1
         self.order = [*(a for a in range(program.rank) if a != layout.axis), layout.axis]
-        self.first_tally = HEADER + _PER_AXIS * program.rank
-        first_argument = self.first_tally + _PER_TALLY * len(tallies)
+        self.first_tally = words_before_arguments(program.rank, 0)
+        first_argument = words_before_arguments(program.rank, len(tallies))
         self.common = Copier(builder, {})
         for at, param in enumerate(region.params[program.position_count :], first_argument):
             self.common.bind([param], [self.argument(param, at)])
@@ -82,9 +86,8 @@ class _ThreadWriter:
         builder = self.builder
         if param.is_pointer:
             return builder.pointer(self.word(at), param.dtype)
-        return builder.read(builder.pointer(builder.address(self.table) + 8 * at, param.dtype), 0)[
-            0
-        ]
+        word = builder.pointer(builder.address(self.table) + 8 * at, param.dtype)
+        return builder.read(word, 0)[0]
 
     def write(self) -> None:
         builder, merges = self.builder, []
@@ -125,7 +128,7 @@ class _ThreadWriter:
         spans: list[tuple[Operand, Operand]] = []
         for axis in reversed(range(self.program.rank)):
             extent, size, count = self.builder.read(
-                self.table, HEADER + axis * _PER_AXIS, _PER_AXIS
+                self.table, _HEADER + axis * _PER_AXIS, _PER_AXIS
             )
             start, number = (number % count if axis else number) * size, number / count
             spans.insert(0, (start, (start + size).min(extent)))

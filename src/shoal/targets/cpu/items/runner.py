@@ -19,11 +19,12 @@ from shoal.ir.printer import format_function
 from shoal.ir.value import Value
 from shoal.targets import events
 from shoal.targets.cpu.code_cache import SYMBOL, Code, code_cache
-from shoal.targets.cpu.durations import SHORT_SECONDS
+from shoal.targets.cpu.durations import MAX_SHORT_WORK, SHORT_SECONDS
 from shoal.targets.cpu.items import lowering
 from shoal.targets.cpu.items.boxes import Boxes, cut
 from shoal.targets.cpu.items.layout import Layout, choose_layout, lane_axis, work
 from shoal.targets.cpu.items.tallies import find_tallies
+from shoal.targets.cpu.items.worst_case import has_steady_loops, most_work
 from shoal.targets.cpu.llvm.emit import emit_module
 from shoal.targets.cpu.llvm.machine import host
 from shoal.targets.cpu.threads import RunSlots, ThreadPool
@@ -68,14 +69,17 @@ class CpuItemRunner(ItemRunner):
         self._variants: dict[tuple[Layout, tuple[int, ...]], _Variant] = {}
         self._plan = functools.lru_cache(_REMEMBERED_EXTENTS)(self._new_plan)
         self._has_loops = any(each.op in ("loop", "while") for each in region.walk())
-        self._has_while = any(each.op == "while" for each in region.walk())
+        self._is_steady = has_steady_loops(region)
+        self._most_work = functools.lru_cache(_REMEMBERED_EXTENTS)(
+            functools.partial(most_work, program)
+        )
         self._seconds_per_item = math.inf
         self._timed_scalars: tuple[float, ...] = ()
         self._timed_sizes: list[float] = []  # up to these, scalars leave the timing good
         self._run_slots = RunSlots(lowering.SLOT_COUNT)
         self._slots = self._run_slots.words
-        words = lowering.HEADER + 3 * program.rank + 2 * len(self._tallies) + len(self._params)
-        self._table = (ctypes.c_int64 * words)()
+        words = lowering.words_before_arguments(program.rank, len(self._tallies))
+        self._table = (ctypes.c_int64 * (words + len(self._params)))()
         self._job = (ctypes.c_int64 * 4)(1, 0, ctypes.addressof(self._table), 0)
         addresses = pool.address, ctypes.addressof(self._job), self._run_slots.address
         self._call = functools.partial(pool.run, *map(ctypes.c_void_p, addresses))
@@ -130,13 +134,17 @@ class CpuItemRunner(ItemRunner):
         if threads > 1 and not self._pool.is_started:
             self._pool.start()
         start = time.perf_counter()
-        if seconds < SHORT_SECONDS and not self._has_while:
+        if seconds < SHORT_SECONDS and (self._is_steady or self._is_always_short(extent, scalars)):
             self._run_timed(count)
         else:
             self._run_stoppably(count, seconds, hosted)
         if events.open_logs:
             events.record("launch", self._program.function.name, start)
         return Failure(slots[0], (slots[1], slots[2])) if slots[0] else None
+
+    def _is_always_short(self, extent: Shape, scalars: Sequence[float]) -> bool:
+        bit_lengths = [each.bit_length() if type(each) is int else None for each in scalars]
+        return self._most_work(extent, tuple(bit_lengths)) <= MAX_SHORT_WORK
 
     def _note_scalars(self, scalars: Sequence[float]) -> None:
         """Forgets how long an item takes, once a scalar is far larger than any that was timed."""
@@ -192,7 +200,7 @@ class CpuItemRunner(ItemRunner):
         code, is_new = code_cache.load(hashlib.sha256(assembly.encode()).digest(), lambda: assembly)
         if is_new and events.open_logs:
             events.record("compile", program.function.name, start)
-        words = lowering.HEADER + 3 * program.rank + 2 * len(tallies)
+        words = lowering.words_before_arguments(program.rank, len(tallies))
         return _Variant(
             code, nbytes, struct.Struct(f"={words}q" + "".join(map(_word, self._params)))
         )
