@@ -199,3 +199,24 @@ def test_a_chain_is_one_kernel_and_maps_over_a_batch():
 def test_bad_arguments(name, keywords, error, message, reference):
     with pytest.raises(error, match=f"{name}: .*{message}"):
         getattr(sh.ndimage, name)(np.ones((4, 5)), **keywords)
+
+
+@pytest.mark.parametrize("name", ["correlate", "convolve"])
+@pytest.mark.parametrize("dtype", ["float64", "int32", "complex128"])
+def test_a_nan_weight_is_skipped(name, dtype, reference):
+    x, weights = image((5, 6), dtype), np.array([[1, np.nan, 2], [3, 0, 0.5]])
+    if dtype == "complex128":
+        weights = weights + 1j  # whose imaginary part still counts
+    expected, function = getattr(scipy.ndimage, name)(x, weights), getattr(sh.ndimage, name)
+    assert not np.isnan(expected).any()
+    for result in (function(x, weights), sh.jit(function)(x, weights)):
+        np.testing.assert_allclose(result, expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("name", "keyword"),
+    [(name, key) for name in TAKES for key in ("size", "sigma") if key in plain_keywords(name)],
+)
+def test_a_huge_window_is_refused_at_once(name, keyword, reference):
+    with pytest.raises(MemoryError, match=f"{name}: a window of .* over the limit"):
+        getattr(sh.ndimage, name)(np.ones((4, 5)), **plain_keywords(name) | {keyword: 2**40})

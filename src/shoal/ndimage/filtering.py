@@ -12,6 +12,7 @@ from shoal.array.arguments import Axes, distinct_axes, integer, is_sequence
 from shoal.array.guards import is_traced
 from shoal.array.handle import Array
 from shoal.graph.dtypes import DType, value_range
+from shoal.signal.inputs import check_window
 
 Output: TypeAlias = Array | NDArray[Any] | DTypeLike | None
 Table: TypeAlias = NDArray[Any] | Array
@@ -43,6 +44,7 @@ def span(name: str, axis: int, size: Any, origin: Any = 0, is_mirrored: bool = F
     size, origin = integer(name, "size", size), integer(name, "origin", origin)
     if size < 1:
         raise RuntimeError(f"{name}: a window of size {size} is empty; give a size of 1 or more")
+    check_window(name, size)
     before = size // 2 + origin
     if not 0 <= before < size:
         raise ValueError(

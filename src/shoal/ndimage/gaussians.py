@@ -26,6 +26,7 @@ from shoal.ndimage.filtering import (
     result_dtype,
     span,
 )
+from shoal.signal.inputs import check_window
 
 _NEGLIGIBLE_SIGMA = 1e-15
 
@@ -195,6 +196,7 @@ def _weights(name: str, sigma: Any, order: Any, truncate: float, radius: Any) ->
     radius = int(float(truncate) * sigma + 0.5) if radius is None else radius
     if not isinstance(radius, int | np.integer) or radius < 0:
         raise ValueError(f"{name}: the radius must be an integer of 0 or more, not {radius!r}")
+    check_window(name, 2 * int(radius) + 1)
     variance, offsets = sigma * sigma, np.arange(-int(radius), int(radius) + 1)
     bell = np.exp(-0.5 / variance * offsets**2)
     # Each derivative of p(x) * bell(x) is (p'(x) - x * p(x) / variance) * bell(x).

@@ -41,7 +41,7 @@ def correlate(
     *,
     axes: Axes = None,
 ) -> Array:
-    """The weighted sum of each element's neighbours. Weights of zero hide what is under them.
+    """The weighted sum of each element's neighbours. Zero or NaN weights hide what is under them.
 
     >>> import shoal as sh
     >>> sh.ndimage.correlate([[1, 2], [3, 4]], [[1, 0], [0, 10]]).tolist()
@@ -177,7 +177,11 @@ def _over_axes(
 
 
 def _without_negligible(weights: Any) -> Any:
-    return weights * (abs(weights) > lines.EPSILON)
+    """SciPy keeps the weights that are above epsilon, which a NaN is not, and each part apart."""
+    if weights.dtype.kind == "c":
+        return _without_negligible(weights.real) + 1j * _without_negligible(weights.imag)
+    where: Any = sh.where if isinstance(weights, Array) else np.where
+    return where(abs(weights) > lines.EPSILON, weights, 0)
 
 
 def _summed_in_order(padded: Array, weights: Table) -> Array:

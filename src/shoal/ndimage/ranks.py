@@ -1,5 +1,6 @@
 """The element of a given rank in each window. A window that holds a NaN gives NaN."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -24,6 +25,7 @@ from shoal.ndimage.filtering import (
 )
 from shoal.ndimage.footprints import given_footprint
 from shoal.signal import ranks
+from shoal.signal.inputs import check_window
 
 
 def median_filter(
@@ -124,6 +126,7 @@ def _ranked(
     chosen, marks = distinct_axes(name, axes, x.ndim), given_footprint(name, size, footprint)
     if marks is None:
         sizes = [integer(name, "size", n) for n in per_axis(name, "size", size, len(chosen))]
+        check_window(name, math.prod(sizes))
         marks = np.ones([max(0, extent) for extent in sizes], bool)
     if isinstance(marks, Array):
         raise sh.UnsupportedError(

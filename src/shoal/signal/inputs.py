@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from shoal.array import operands
+from shoal.graph.layout import TooBigError
 from shoal.signal.correlation import Weights
 from shoal.targets.interface import Target
 
@@ -13,6 +14,7 @@ from shoal.targets.interface import Target
 Region: TypeAlias = Sequence[range]
 
 MODES = ("full", "same", "valid")
+_MAX_WINDOW = 1 << 27  # elements; its weights, or one line's margin, then take 1 GB
 
 
 def pair(name: str, in1: Any, in2: Any) -> tuple[Weights, Weights, Target]:
@@ -48,6 +50,15 @@ def flipped(x: Weights) -> Weights:
 def check_choice(name: str, what: str, value: Any, choices: Sequence[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name}: {what} {value!r} is unknown; use one of {', '.join(choices)}")
+
+
+def check_window(name: str, count: int) -> None:
+    """A window costs time and memory, however small the array is."""
+    if count > _MAX_WINDOW:
+        raise TooBigError(
+            f"{name}: a window of {count:,} elements is over the limit of {_MAX_WINDOW:,}; "
+            "give a smaller one"
+        )
 
 
 def span(n: int, m: int, mode: str) -> range:

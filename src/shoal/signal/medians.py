@@ -11,6 +11,7 @@ from shoal.array.arguments import ShapeLike, integers, is_sequence
 from shoal.array.handle import Array
 from shoal.array.operands import as_array
 from shoal.signal import ranks
+from shoal.signal.inputs import check_window
 
 
 def medfilt(volume: ArrayLike, kernel_size: ShapeLike | None = None) -> Array:
@@ -53,6 +54,7 @@ def _window(name: str, x: Array, kernel_size: ShapeLike | None) -> tuple[int, ..
             f"{name}: kernel_size {kernel_size} does not suit shape {x.shape}; "
             "give a positive odd number, or one for each axis"
         )
+    check_window(name, math.prod(window))
     return window
 
 
