@@ -3,11 +3,14 @@
 import io
 import os
 import pickle
+import tracemalloc
 
 import numpy as np
 import pytest
 
 import shoal as sh
+from shoal.array import npy
+from shoal.targets.host.memory import pool
 
 GRID = np.arange(12.0).reshape(3, 4)
 LAYOUTS = [GRID, np.asfortranarray(GRID), GRID.astype(">i2"), GRID > 4, GRID[:0], np.array(1j)]
@@ -128,3 +131,27 @@ def test_files_that_cannot_be_read_as_bytes():
     os.close(writing)
     with open(reading, "rb") as pipe, pytest.raises(ValueError, match="cannot seek"):
         sh.load(pipe)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("chunk_bytes", [8, 24, 100, 400])
+def test_a_file_is_read_in_parts(reference, monkeypatch, order, chunk_bytes):
+    monkeypatch.setattr(npy, "_CHUNK_BYTES", chunk_bytes)
+    values = np.arange(105.0).reshape(3, 5, 7).astype(">f8", order)
+    np.testing.assert_array_equal(sh.load(io.BytesIO(_bytes(np.save, values))), values)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_loading_holds_one_copy(reference, monkeypatch, tmp_path, order):
+    monkeypatch.setattr(npy, "_CHUNK_BYTES", 1 << 16)
+    values = np.arange(1 << 19).reshape(512, -1).copy(order)
+    np.save(tmp_path / "a.npy", values)
+    pool.clear()  # so that the array's own memory is counted
+    tracemalloc.start()
+    try:
+        x = sh.load(tmp_path / "a.npy")
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 1.5 * values.nbytes
+    np.testing.assert_array_equal(x, values)

@@ -1,14 +1,24 @@
 """`load`, for .npy and .npz files and Zarr arrays."""
 
 import io
+import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import IO, TYPE_CHECKING, Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
 
 from shoal.array import npy, operands
 from shoal.array.arguments import Device
 from shoal.array.handle import Array, wrap
-from shoal.graph.node import stored
+from shoal.graph import dtypes
+from shoal.graph.dtypes import DType
+from shoal.graph.node import Shape, stored
+from shoal.runtime.growth import note_new_buffer
+from shoal.targets.host.memory import pool
+from shoal.targets.host.target import HostTarget
 from shoal.targets.interface import Target
 from shoal.targets.registry import resolve
 
@@ -46,10 +56,9 @@ class Archive(Mapping[str, Array]):
         try:
             with self._zip.open(member) as stream:
                 header = npy.read_header(stream, title, member.file_size)
-                values = npy.read_values(stream, title, header)
+                return _from_stream(stream, title, header, self._target)
         except (zipfile.BadZipFile, zlib.error, EOFError) as error:
             raise ValueError(f"load: {title} is truncated or damaged: {error}") from None
-        return wrap(operands.upload(values, self._target), self._target)
 
     def __contains__(self, name: object) -> bool:
         return name in self._members
@@ -128,7 +137,12 @@ def _read(
     if mmap_mode and header.nbytes and isinstance(file, str | os.PathLike):
         values = npy.map_values(file, stream.tell(), header)
         return wrap(operands.upload(values, target, borrow=True), target)
-    return wrap(operands.upload(npy.read_values(stream, title, header), target), target)
+    return _from_stream(stream, title, header, target)
+
+
+def _from_stream(stream: IO[bytes], title: str, header: npy.Header, target: Target) -> Array:
+    fill = partial(npy.read_values, stream, title, header)
+    return _filled(header.shape, dtypes.canonical(header.dtype), fill, target)
 
 
 def _read_zarr(path: str, mmap_mode: str | None, target: Target) -> Array:
@@ -136,10 +150,25 @@ def _read_zarr(path: str, mmap_mode: str | None, target: Target) -> Array:
 
     if mmap_mode:
         raise ValueError(f"load: mmap_mode needs a .npy file; leave it out for {path!r}")
-    return _from_source(ZarrSource(path), target)
+    source = ZarrSource(path)
+    if target.gateway and all(source.shape):
+        return _from_source(source, target)
+    return _filled(source.shape, source.dtype, source.read_all, target)
 
 
 def _from_source(source: "Source", target: Target) -> Array:
-    if target.gateway and all(source.shape):
-        return wrap(stored(target.gateway.open(source), source.shape, source.dtype), target)
-    return wrap(operands.upload(source.read(tuple((0, n) for n in source.shape)), target), target)
+    assert target.gateway
+    return wrap(stored(target.gateway.open(source), source.shape, source.dtype), target)
+
+
+def _filled(
+    shape: Shape, dtype: DType, fill: Callable[[NDArray[Any]], None], target: Target
+) -> Array:
+    """The host holds the values only once."""
+    if isinstance(target, HostTarget):
+        node = stored(target.filled(shape, dtype, fill), shape, dtype)
+        note_new_buffer(node.nbytes)
+        return wrap(node, target)
+    pool.expect(math.prod(shape) * dtype.itemsize)
+    fill(values := np.empty(shape, dtype))
+    return wrap(operands.upload(values, target), target)

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -10,10 +11,9 @@ from numpy.typing import NDArray
 from shoal.array import operands
 from shoal.graph.dtypes import DType
 from shoal.graph.node import Shape
-from shoal.targets.host.memory import pool
 
 MAGIC = b"\x93NUMPY"
-_CHUNK_BYTES = 1 << 24  # a compressed stream is read through a temporary of this size
+_CHUNK_BYTES = 1 << 24  # a stream is read through a temporary of this size
 _OTHER_FILES = {
     (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"): "a pickle, and Shoal never unpickles",
     (b"\x1f\x8b",): "compressed with gzip; pass gzip.open(path)",
@@ -66,22 +66,34 @@ def read_header(stream: IO[bytes], title: str, end: int) -> Header:
     return header
 
 
-def read_values(stream: IO[bytes], title: str, header: Header) -> NDArray[Any]:
-    pool.expect(header.nbytes)
-    contents, filled = np.empty(header.nbytes, np.uint8), 0
-    while chunk := stream.read(min(_CHUNK_BYTES, header.nbytes - filled)):
-        contents[filled : filled + len(chunk)] = np.frombuffer(chunk, np.uint8)
-        filled += len(chunk)
+def read_values(stream: IO[bytes], title: str, header: Header, out: NDArray[Any]) -> None:
+    """Fills `out`, which has the header's shape, in any order of axes and of bytes."""
+    filled = 0
+    for part in _parts(out.T if header.is_fortran else out):
+        contents = b""
+        while chunk := stream.read(part.nbytes - len(contents)):
+            contents += chunk
+        filled += len(contents)
+        if len(contents) < part.nbytes:
+            break
+        part[...] = np.frombuffer(contents, header.dtype).reshape(part.shape)
     _check_length(header, title, filled)
-    return contents.view(header.dtype).reshape(header.shape, order=_order(header))
+
+
+def _parts(values: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    """Views of at most `_CHUNK_BYTES`, in C order."""
+    if values.nbytes <= _CHUNK_BYTES:
+        yield values
+    elif rows := _CHUNK_BYTES // values[0].nbytes:
+        yield from (values[at : at + rows] for at in range(0, len(values), rows))
+    else:
+        for row in values:
+            yield from _parts(row)
 
 
 def map_values(path: str | os.PathLike[str], offset: int, header: Header) -> NDArray[Any]:
-    return np.memmap(path, header.dtype, "r", offset, header.shape, _order(header))
-
-
-def _order(header: Header) -> Any:
-    return "F" if header.is_fortran else "C"
+    shape, is_fortran, dtype = header
+    return np.memmap(path, dtype, "r", offset, shape, "F" if is_fortran else "C")
 
 
 def _check_length(header: Header, title: str, available: int) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoal.graph import dtypes
-from shoal.targets.boxes import Box, shape_of, slices_of
+from shoal.targets.boxes import Box, shape_of, slices_of, whole
 from shoal.targets.files import originals, staging, zarr_folders
 from shoal.targets.files.tiles import chunks_of, place_of, tiles, within
 from shoal.targets.gateway import Source
@@ -41,10 +41,14 @@ class ZarrSource(Source):
         return chunks_of(self.shape, self._tile)  # too long to send with each task
 
     def read(self, box: Box) -> NDArray[Any]:
-        return self._original.read(lambda path: self._read(path, box))
+        values = np.empty(shape_of(box), self.dtype)
+        return self._original.read(lambda path: self._fill(path, box, values))
 
-    def _read(self, path: str, box: Box) -> NDArray[Any]:
-        zarr, values = zarr_folders.package("load"), np.empty(shape_of(box), self.dtype)
+    def read_all(self, out: NDArray[Any]) -> None:
+        self._original.read(lambda path: self._fill(path, whole(self.shape), out))
+
+    def _fill(self, path: str, box: Box, values: NDArray[Any]) -> NDArray[Any]:
+        zarr = zarr_folders.package("load")
         keys, damage = ["zarr.json", ".zarray"], None
         try:
             array = zarr.open_array(zarr.storage.LocalStore(path, read_only=True), mode="r")

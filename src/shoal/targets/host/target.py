@@ -1,6 +1,7 @@
 """The part of the `Target` interface that concerns memory, for targets that use the host's."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from numpy.typing import NDArray
@@ -30,6 +31,14 @@ class HostTarget(Target):
             return buffer
         with events.timed("copy", f"to {self.name}", array.nbytes):
             return copy_of(array)
+
+    def filled(self, shape: Shape, dtype: DType, fill: Callable[[NDArray[Any]], None]) -> Buffer:
+        """`upload`, of values that `fill` writes straight into the new buffer."""
+        nbytes = math.prod(shape) * dtype.itemsize
+        with events.timed("copy", f"to {self.name}", nbytes):
+            buffer = PooledBuffer(nbytes)
+            fill(buffer.to_host(shape, dtype))
+        return buffer
 
     def copy_in(self, buffer: Buffer, shape: Shape, dtype: DType) -> Buffer:
         if not buffer.is_remote:
