@@ -117,13 +117,20 @@ def test_summaries_in_a_list_do_not_pin_every_step(is_evaluated, monkeypatch):
     assert [*map(float, means)] == [*map(float, probes)] == list(range(1, 301))
 
 
-def test_a_failed_summary_does_not_fail_the_loop(reference):
+@pytest.mark.parametrize(
+    ("failing", "error", "message"),
+    [
+        (lambda x: x[sh.asarray([5] * 8) + 1], IndexError, "index 6"),
+        (lambda x: sh.ones(8) * sh.average(x, weights=x * 0), ZeroDivisionError, "sum to zero"),
+    ],
+)
+def test_a_failed_summary_does_not_fail_the_loop(failing, error, message, reference):
     x = sh.asarray([1.0, 2.0, 3.0]) + 1
-    bad = x[sh.asarray([5] * 8) + 1].sum()
+    bad = failing(x).sum()
     for _ in range(600):
         x = x + 1
     assert x.tolist() == [602, 603, 604]
-    with pytest.raises(IndexError, match="index 6"):
+    with pytest.raises(error, match=message):
         float(bad)
 
 

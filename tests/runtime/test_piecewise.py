@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import shoal as sh
 from benchmarks.loads import long_programs as loops
 from shoal.runtime import growth, piecewise
+from shoal.targets.host.memory import pool
 from shoal.testing.random_programs import disagreement, random_graph, random_stencils
 
 ROWS = np.random.default_rng(0).integers(0, 99, (1100, 5)).astype(np.float32)
@@ -96,3 +97,18 @@ def test_an_error_names_its_line(always):
     picked = (sh.arange(4) * 2)[sh.asarray([1, 2]) * 3]
     with pytest.raises(IndexError, match=r"(?s)index 6 .*picked = "):
         sh.evaluate(picked + 1)
+
+
+def test_running_out_of_memory_repeats_no_update(always, monkeypatch):
+    def lend(size, lend=pool.lend):
+        if size > 2 << 20:
+            raise MemoryError
+        return lend(size)
+
+    x = sh.asarray(np.zeros(1 << 16))
+    x[:3] += 1
+    large = sh.broadcast_to(x, (8, len(x))) + 1
+    with monkeypatch.context() as patch, pytest.raises(MemoryError):
+        patch.setattr(pool, "lend", lend)
+        sh.evaluate(x, large)
+    assert x[:4].tolist() == [1, 1, 1, 0]

@@ -119,6 +119,18 @@ def test_exit_waits_for_callbacks_but_not_for_daemons_or_unwanted_results(tmp_pa
     assert output_of(script, tmp_path) == ["10"]
 
 
+def test_a_thread_that_outlives_the_main_one_can_sort(tmp_path):
+    script = """
+        def sort():
+            threading.main_thread().join()
+            x = np.random.default_rng(0).random((600, 600))
+            print(np.array_equal(sh.sort(sh.asarray(x)), np.sort(x)))
+
+        threading.Thread(target=sort).start()
+    """
+    assert output_of(script, tmp_path) == ["True"]
+
+
 @pytest.mark.parametrize("signal_number", [15, 9])
 def test_an_fpga_tool_dies_with_the_process_that_ran_it(tmp_path, signal_number):
     os.mkfifo(pipe := tmp_path / "pipe")

@@ -82,7 +82,7 @@ def note_summary(node: Node, source: Node, target: Target) -> None:
 
 def _evaluate_unasked(nodes: list[Node], target: Target) -> None:
     """An error waits until the program reads the array, since it may have caught it already."""
-    with suppress(IndexError, ValueError, ShoalError):
+    with suppress(ArithmeticError, IndexError, ValueError, ShoalError):
         evaluate(nodes, target)
 
 

@@ -12,7 +12,7 @@ from shoal.graph import dtypes
 from shoal.graph import node as kinds
 from shoal.graph.capture import Capture, Graph
 from shoal.graph.node import Buffer, Node
-from shoal.graph.pieces import Piece, graph_of, overwriting, pieces_of
+from shoal.graph.pieces import Form, Piece, graph_of, overwriting, pieces_of
 from shoal.runtime.plans import plans
 from shoal.targets.failures import LateError
 from shoal.targets.interface import Executable, Target
@@ -55,11 +55,15 @@ def _choose(captured: Capture, graph: Graph, outputs: Sequence[Node]) -> list[Pi
         return None
     pieces = pieces_of(graph, bytes(captured.scalars))
     results = set(graph.outputs)
-    for entry, _, (_, _, _, shape, char), _, _ in pieces:
-        is_large = math.prod(shape) * dtypes.canonical(char).itemsize > _MAX_INTERMEDIATE_BYTES
-        if is_large and entry not in results and graph.entries[entry][0] not in _JOINS:
+    for entry, _, form, _, _ in pieces:
+        if _is_large(form) and entry not in results and graph.entries[entry][0] not in _JOINS:
             return None
     return pieces
+
+
+def _is_large(form: Form) -> bool:
+    _, _, _, shape, char = form
+    return math.prod(shape) * dtypes.canonical(char).itemsize > _MAX_INTERMEDIATE_BYTES
 
 
 def _is_wide(graph: Graph) -> bool:
@@ -83,7 +87,7 @@ class _Piecewise(Executable):
     def __init__(self, graph: Graph, pieces: list[Piece], target: Target) -> None:
         self._graph = graph
         self._steps = []
-        prepared: dict[Hashable, tuple[Executable, bytes]] = {}
+        prepared: dict[tuple[Form, bool], tuple[Executable, bytes]] = {}
         for piece, may_overwrite, dead in overwriting(graph, pieces):
             if not (found := prepared.get((piece.form, may_overwrite))):
                 own, fixed = graph_of(piece.form, may_overwrite)
@@ -93,7 +97,11 @@ class _Piecewise(Executable):
                     raise LateError(piece.entry, late.error) from None
                 prepared[piece.form, may_overwrite] = found
             self._steps.append((piece, *found, dead))
-        self.is_long = any(executable.is_long for executable, _ in prepared.values())
+        # A large allocation may fail, and so stop the run after an input has been overwritten.
+        self.is_long = any(
+            executable.is_long or (not may_overwrite and _is_large(form))
+            for (form, may_overwrite), (executable, _) in prepared.items()
+        )
 
     def run(
         self,

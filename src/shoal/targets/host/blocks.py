@@ -32,8 +32,6 @@ def in_blocks(
 
 def in_threads(work: Callable[[Any], object], items: Sequence[Any], threads: int) -> None:
     """The threads last for one call, so there are none to lose in a fork."""
-    from concurrent.futures import ThreadPoolExecutor
-
     waiting = iter(items)
 
     def drain() -> None:
@@ -41,9 +39,13 @@ def in_threads(work: Callable[[Any], object], items: Sequence[Any], threads: int
             for item in waiting:
                 work(item)
 
-    with ThreadPoolExecutor(threads) as pool:
+    with contextlib.ExitStack() as stack:
         others = []
-        with contextlib.suppress(RuntimeError):  # the system allows no more threads
+        # The system allows no more threads, or the main one has ended, when even the import fails.
+        with contextlib.suppress(RuntimeError):
+            from concurrent.futures import ThreadPoolExecutor
+
+            pool = stack.enter_context(ThreadPoolExecutor(threads))
             for _ in range(min(threads, len(items)) - 1):
                 others.append(pool.submit(drain))
         drain()
