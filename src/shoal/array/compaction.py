@@ -9,7 +9,8 @@ from shoal.graph.dtypes import BOOL, INT64
 from shoal.graph.elementwise import apply, cast
 from shoal.graph.node import Node, c_strides, index
 from shoal.graph.reductions import reduce, scan
-from shoal.runtime.evaluation import evaluate, read
+from shoal.runtime.evaluation import evaluate
+from shoal.runtime.reading import read
 from shoal.targets.interface import Target
 
 _MAX_PIECE = 1 << 26  # elements of a mask, each of which takes eight bytes while it is compacted

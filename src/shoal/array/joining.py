@@ -13,7 +13,7 @@ from shoal.graph.dtypes import INT64
 from shoal.graph.elementwise import cast
 from shoal.graph.node import Node, Shape
 from shoal.graph.reductions import reduce, scan
-from shoal.runtime.evaluation import read
+from shoal.runtime.reading import read
 from shoal.targets.interface import Target
 
 

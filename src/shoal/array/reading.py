@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from shoal.array.handle import Array, node_of
 from shoal.graph.constants import value_of
 from shoal.graph.node import CONSTANT, Node
-from shoal.runtime.evaluation import evaluate, read, read_copy, read_into
+from shoal.runtime.evaluation import evaluate
+from shoal.runtime.reading import read, read_copy, read_into
 from shoal.runtime.windows import corners
 
 _MAX_BYTES_DOWNLOADED_TO_PRINT = 64 << 10

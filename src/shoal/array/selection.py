@@ -20,8 +20,8 @@ from shoal.graph.constants import constant
 from shoal.graph.dtypes import BOOL, DType
 from shoal.graph.elementwise import cast
 from shoal.graph.node import PARAMETER, Node
-from shoal.runtime.evaluation import read
 from shoal.runtime.finiteness import checking_only
+from shoal.runtime.reading import read
 from shoal.targets.interface import Target
 
 _P = ParamSpec("_P")

@@ -1,23 +1,17 @@
-"""Turns pending nodes into stored ones, and stored ones into NumPy arrays."""
+"""Turns pending nodes into stored ones, on their own target or on another."""
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from contextvars import ContextVar
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from shoal.graph.capture import Capture, capture
-from shoal.graph.node import PARAMETER, RESULT, Buffer, Node, stored
+from shoal.graph.node import PARAMETER, Buffer, Node, stored
 from shoal.runtime import piecewise, retention
 from shoal.runtime.blame import blamed, sites_of
 from shoal.runtime.windows import is_small_part, window_of
-from shoal.targets import events
 from shoal.targets.failures import LateError
 from shoal.targets.forks import overwriting
 from shoal.targets.host.limits import check_fits
-from shoal.targets.host.memory import copy_of
 from shoal.targets.interface import Target
 from shoal.targets.interrupts import signals_deferred
 
@@ -115,54 +109,6 @@ def _in_stages(pending: Sequence[Node]) -> Callable[[Target], list[Buffer]]:
 
 def refuse_traced(nodes: Sequence[Node]) -> None:
     capture_concrete([node for node in nodes if node.is_traced])
-
-
-def read(node: Node, target: Target) -> NDArray[Any]:
-    """A read-only NumPy array, which shares the node's memory if the target allows."""
-    array = _on_host(node, target)
-    array.flags.writeable = False
-    return array
-
-
-def read_copy(node: Node, target: Target, keep: bool = True) -> NDArray[Any]:
-    """A writable NumPy array of the caller's own. Without `keep`, the node may stay pending."""
-    if target.is_remote:
-        check_fits(node.nbytes)
-    if not keep and node.buffer is None and node.kind is not RESULT:
-        with target.lock:
-            alias = Node(node.kind, node.attr, node.args, node.shape, node.dtype)
-            if is_new := bool(node.args) and not node.was_needed and window_of(node) is None:
-                alias.site, alias.depth, node.was_needed = node.site, node.depth, True
-        if is_new:  # nothing else will have this buffer, so it needs no copy
-            return _stored_buffer(alias, target).to_host(node.shape, node.dtype)
-    array = _on_host(node, target)
-    if target.is_remote:
-        return array if array.flags.c_contiguous else array.copy()
-    with events.timed("copy", "to NumPy", array.nbytes):
-        return copy_of(array).to_host(node.shape, node.dtype)
-
-
-def read_into(node: Node, target: Target, out: NDArray[Any]) -> None:
-    """`out` has the node's shape, and a dtype of the same kind or a higher one."""
-    if target.is_remote and out.dtype == node.dtype and window_of(node) is None:
-        _stored_buffer(node, target).copy_to(out)
-        return
-    with np.errstate(all="ignore"):
-        np.copyto(out, _on_host(node, target))
-
-
-def _on_host(node: Node, target: Target) -> NDArray[Any]:
-    if window := window_of(node):
-        return window.to_host()
-    if target.is_remote:
-        check_fits(node.nbytes)
-    return _stored_buffer(node, target).to_host(node.shape, node.dtype)
-
-
-def _stored_buffer(node: Node, target: Target) -> Buffer:
-    evaluate([node], target)
-    assert node.buffer is not None
-    return node.buffer
 
 
 def buffer_on(leaf: Node, target: Target) -> Buffer:

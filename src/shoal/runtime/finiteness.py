@@ -10,8 +10,9 @@ from shoal.graph.layout import reshape
 from shoal.graph.node import Node
 from shoal.graph.site import current_site
 from shoal.runtime.blame import located
-from shoal.runtime.evaluation import evaluate, read
+from shoal.runtime.evaluation import evaluate
 from shoal.runtime.growth import inspecting, inspector
+from shoal.runtime.reading import read
 from shoal.targets.interface import Target
 
 MADE_NON_FINITE = "check_finite: this operation made a NaN or an infinity from finite operands"
