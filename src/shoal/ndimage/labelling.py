@@ -15,6 +15,7 @@ import shoal as sh
 from shoal.array import operands, outputs
 from shoal.array.guards import failing_late
 from shoal.array.handle import Array, node_of
+from shoal.kernels.bits import bit_count
 from shoal.ndimage.resampling import gather
 
 _WORD = 32  # elements, each a bit
@@ -72,7 +73,7 @@ def _components(mask: Array, offsets: list[tuple[int, ...]]) -> tuple[Array, Arr
     bits = sh.arange(min(_WORD, mask.shape[-1]), dtype=sh.uint32)
     words = _packed(mask, bits)
     starts = sh.materialize(words & ~_neighbours(words, left) if left in offsets else words)
-    counts = _ones(starts).astype(dtype).reshape(-1)
+    counts = bit_count(starts).astype(dtype).reshape(-1)
     earlier = sh.materialize(sh.cumsum(counts, dtype=dtype) - counts)
     run_count = earlier[-1] + counts[-1]
     is_traced = node_of(words).is_traced
@@ -99,9 +100,8 @@ def _components(mask: Array, offsets: list[tuple[int, ...]]) -> tuple[Array, Arr
     by_run, count = sh.materialize(numbers[parents]), numbers[run_count]
     if not is_traced:
         sh.evaluate(by_run, count)
-    run = earlier.reshape(*words.shape, 1) + _ones(starts[..., None] << (_WORD - 1 - bits)).astype(
-        dtype
-    )
+    started = bit_count(starts[..., None] << (_WORD - 1 - bits))
+    run = earlier.reshape(*words.shape, 1) + started.astype(dtype)
     run = sh.where((words[..., None] >> bits) & 1 == 1, run, 0)
     labels = gather(by_run, {0: run}, run.shape)
     return labels.reshape(*mask.shape[:-1], -1)[..., : mask.shape[-1]], count
@@ -133,25 +133,18 @@ def _meetings(
     return starts & _neighbours(words, offset) | words & _neighbours(starts, offset)
 
 
-@sh.vectorize
-def _ones(word: Any) -> Any:
-    pairs = word - ((word >> 1) & 0x55555555)
-    nibbles = (pairs & 0x33333333) + ((pairs >> 2) & 0x33333333)
-    return (((nibbles + (nibbles >> 4)) & 0x0F0F0F0F) * 0x01010101) >> 24
-
-
 @sh.kernel(check_bounds=False)
 def _run_at(runs: Any, position: Any) -> Any:
     starts, earlier = runs
     word, bit = position // _WORD, sh.uint32(position % _WORD)
-    return earlier[word] + sh.int32(_ones(starts[word] << (_WORD - 1 - bit)))
+    return earlier[word] + sh.int32(bit_count(starts[word] << (_WORD - 1 - bit)))
 
 
 @sh.kernel(check_bounds=False)
 def _join_runs(word: int, meetings: Any, step: int, runs: Any, parents: Any) -> None:
     pending = meetings[word]
     while pending != 0:
-        position = word * _WORD + int(_ones(~pending & (pending - 1)))
+        position = word * _WORD + int(bit_count(~pending & (pending - 1)))
         pending &= pending - 1
         late, early = _run_at(runs, position), _run_at(runs, position + step)
         while late != early:

@@ -11,6 +11,7 @@ import shoal as sh
 from shoal.array import operands
 from shoal.array.handle import Array
 from shoal.errors import UnsupportedError
+from shoal.kernels.bits import bit_count
 from shoal.vision.inputs import at_least, real_array
 
 _METRICS = ("euclidean", "sqeuclidean", "cityblock", "hamming")
@@ -199,8 +200,4 @@ def _differs(a: Any, b: Any) -> Any:
 
 @sh.kernel
 def _differing_bits(a: Any, b: Any) -> Any:
-    bits = a ^ b
-    pairs = bits - ((bits >> 1) & 0x55555555)
-    nibbles = (pairs & 0x33333333) + ((pairs >> 2) & 0x33333333)
-    octets = (nibbles + (nibbles >> 4)) & 0x0F0F0F0F
-    return sh.int32((octets * 0x01010101) >> 24)
+    return sh.int32(bit_count(a ^ b))
