@@ -139,3 +139,45 @@ def test_a_function_named_maximum_is_checked_for_overflow():
 
     with sh.check_finite(), pytest.raises(FloatingPointError):
         maximum(sh.asarray([1e200], device="reference"))
+
+
+def test_where_a_kernel_would_raise_it_gives_a_number(target):
+    step = 2
+
+    @sh.vectorize
+    def unchecked(x, n):
+        count, again = 0, x
+        for _ in range(0, 3 * step, n):
+            count += 1
+        again **= n
+        return math.isqrt(n), count, x**n, again, pow(x, n), 3**n, sh.uint8(1) + int(n) * 150
+
+    pairs = [(x, n) for x in (-3, -1, 0, 1, 2, 3) for n in (-9, -2, -1, 0, 1, 4)]
+    found = unchecked(*np.int32(pairs).T)
+    powers = [int(x**n) if x or n >= 0 else 0 for x, n in pairs]
+    assert [each.tolist() for each in found] == [
+        [math.isqrt(max(n, 0)) for _, n in pairs],
+        [len(range(0, 6, n)) if n else 0 for _, n in pairs],
+        *[powers] * 3,
+        [int(3**n) for _, n in pairs],
+        [(1 + n * 150) % 256 for _, n in pairs],
+    ]
+
+
+def test_powers_in_a_lambda_and_of_literals(target):
+    scale = 3
+    wide = sh.vectorize(lambda x, n: (x**n * scale, sh.uint64(x) < 2**64 - 1 and x < 2**63))
+    assert [each.tolist() for each in wide(sh.asarray([2, 5]), sh.asarray([3, -1]))] == [
+        [24, 0], [True, True],
+    ]  # fmt: skip
+
+
+def test_a_weak_power_that_is_never_positive_is_a_float(target):
+    @sh.vectorize
+    def halvings(n):
+        total = 0
+        for k in range(n):
+            total += 2**-k
+        return total
+
+    assert halvings(sh.arange(5)).tolist() == [halvings(n) for n in range(5)]

@@ -209,7 +209,7 @@ def _isqrt(context: Context, n: Term, /) -> Term:
     context.require(value >= 0, ValueError, "isqrt: {} is negative", value)
     near = value.max(0).to(FLOAT64).sqrt().to(INT64)  # to 24 bits, on a device without float64
     root = (near + value.max(0) / near.max(1)) >> 1  # right, or one too large
-    return Scalar(root - (root * root > value).to(INT64), int, spread_of(n))
+    return Scalar(root - (root * root > value.max(0)).to(INT64), int, spread_of(n))
 
 
 def _of_constants(function: Callable[..., Any], context: Context, *terms: Term) -> Term:

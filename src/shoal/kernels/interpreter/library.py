@@ -19,6 +19,7 @@ from shoal.kernels.interpreter.numbers import (
     convert,
     is_cut_short,
     is_weak,
+    may_fail,
     operate,
     operate_weakly,
     plain,
@@ -47,7 +48,8 @@ class _ComplexConversion(_Conversion):
 
 class _Range(Sequence[Int]):
     def __init__(self, *bounds: Any) -> None:
-        self._range = range(*bounds)
+        is_stuck = len(bounds) == 3 and bounds[2] == 0 and not may_fail.get()
+        self._range = range(0) if is_stuck else range(*bounds)
 
     def __len__(self) -> int:
         return len(self._range)
@@ -80,6 +82,17 @@ def _round(x: Any, digits: Any = None) -> Any:
         return _whole("round", x)
     rounded = np.round(plain(x), plain(digits))
     return weak(rounded) if is_weak(x) else rounded
+
+
+def _isqrt(n: Any) -> Int:
+    return Int(math.isqrt(n if n >= 0 or may_fail.get() else 0))
+
+
+def power(base: Any, exp: Any) -> Any:
+    """`**`, which NumPy's own integers would not leave to `operate`."""
+    if isinstance(base, np.integer) and isinstance(exp, np.integer):
+        return operate("pow", base, exp)
+    return base**exp
 
 
 def _divmod(a: Any, b: Any) -> tuple[Any, Any]:
@@ -131,6 +144,8 @@ def _stand_ins() -> Iterator[tuple[Any, Any]]:
     yield from [(choose, partial(_extreme, choose)) for choose in (min, max)]
     yield round, _round
     yield divmod, _divmod
+    yield pow, power
+    yield math.isqrt, _isqrt
 
     meanings: dict[str, Callable[..., Any]] = {
         **{name: partial(operate, name) for name in OPS.keys() - {"remainder", "factorial"}},

@@ -5,6 +5,7 @@ Beside a NumPy scalar, one takes that scalar's type, as a Python number does in 
 
 import operator
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from shoal.graph.ops import OPS, OperandType, common_type
 from shoal.graph.site import current_site, describe
 
 _LIMIT = 1 << 63
+# False in a vectorized function, which gives a number where a kernel's check would raise.
+may_fail: ContextVar[bool] = ContextVar("may_fail", default=True)
 
 
 class _Weak:
@@ -110,12 +113,15 @@ def operate(name: str, *values: Any) -> Any:
     wanted, result = op.signature(tuple(map(type_of, values)))
     for value, dtype in zip(values, wanted):
         # As in NumPy. Compiled code checks only the narrow types, and wraps in the others.
-        if dtype.itemsize < 4 and is_cut_short(value, dtype):
+        if dtype.itemsize < 4 and is_cut_short(value, dtype) and may_fail.get():
             raise OverflowError(
                 f"Python integer {value} is out of bounds for {dtype}; convert the {dtype} with "
                 f"int(x)\n  at {describe(current_site())}"
             )
     operands = list(map(convert, values, wanted))
+    if name == "pow" and result.kind == "i" and operands[1] < 0 and not may_fail.get():
+        base, exponent = operands
+        return base ** (exponent & 1) if base in (1, -1) else result.type(0)
     if (
         name == "pow"
         and result.kind in "fc"

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoal.kernels.functions import KernelFunction
-from shoal.kernels.interpreter.library import BUILTINS, STAND_INS
-from shoal.kernels.interpreter.numbers import WEAK
+from shoal.kernels.interpreter.library import BUILTINS, STAND_INS, power
+from shoal.kernels.interpreter.numbers import WEAK, may_fail
+from shoal.kernels.interpreter.powers import POWER, with_power_calls
 
 
 class Rebinder:
@@ -52,11 +53,12 @@ class Rebinder:
         return self._stand_ins.get(id(value), value)
 
     def _rebound(self, function: FunctionType) -> FunctionType:
-        code, scope = function.__code__, function.__globals__ | {"__builtins__": BUILTINS}
+        code = function.__code__ if may_fail.get() else with_power_calls(function)
+        scope = function.__globals__ | {"__builtins__": BUILTINS, POWER: power}
         scope |= {name: value for (owner, name), value in self.earlier.items() if owner is function}
         scope |= {name: self.value(scope[name], name) for name in scope.keys() & _names(code)}
-        free = zip(function.__closure__ or (), code.co_freevars)
-        cells = tuple(self._cell(cell, function, name) for cell, name in free)
+        free = dict(zip(function.__code__.co_freevars, function.__closure__ or ()))
+        cells = tuple(self._cell(free[name], function, name) for name in code.co_freevars)
         defaults = self.value(function.__defaults__, "a default")
         rebound = FunctionType(self.value(code, ""), scope, function.__name__, defaults, cells)
         keywords = function.__kwdefaults__ or {}

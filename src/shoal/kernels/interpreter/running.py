@@ -89,7 +89,6 @@ def apply_scalar(
     """
     launch = _Launch(kinds, [], captured)
     launch.item = Item((), Tile())
-    body = launch.rebinder.function(function)
     shape = np.broadcast_shapes(*[arg.shape for arg in args if isinstance(arg, np.ndarray)])
     columns: list[Iterator[Any]] = []
     for arg, is_weak in itertools.zip_longest(args, weak):
@@ -99,7 +98,8 @@ def apply_scalar(
         else:
             columns.append(itertools.repeat(launch.rebinder.value(arg, "an argument")))
     out = np.empty(shape, dtype)
-    with launch.current():
+    with launch.current(may_fail=False):
+        body = launch.rebinder.function(function)
         for position, *values in zip(range(out.size), *columns):
             positional, keywords = split_operands(body, values)
             value = body(*positional, **keywords)
@@ -125,13 +125,14 @@ class _Launch(Running):
         self.rebinder = Rebinder(kinds, meanings, self._checked, captured or {})
 
     @contextmanager
-    def current(self) -> Iterator[None]:
-        token = interpreted.set(self.rebinder.function)
+    def current(self, may_fail: bool = True) -> Iterator[None]:
+        token, strictness = interpreted.set(self.rebinder.function), numbers.may_fail.set(may_fail)
         try:
             with np.errstate(all="ignore"):
                 yield
         finally:
             interpreted.reset(token)
+            numbers.may_fail.reset(strictness)
 
     def _checked(self, array: NDArray[Any], name: str) -> Memory:
         can_change = any(x is array or np.may_share_memory(x, array) for x in self._writeable)
