@@ -9,6 +9,7 @@ import shoal as sh
 from shoal.array.boundaries import MODES
 from shoal.array.guards import checked_as_one
 from shoal.array.handle import Array
+from shoal.signal.inputs import check_window
 from shoal.vision.inputs import at_least, picture, spatial_axes
 from shoal.vision.ranges import img_as_float
 
@@ -47,6 +48,7 @@ def denoise_bilateral(
         raise ValueError(f"{name}: sigma_spatial must be positive, not {sigma_spatial}")
     default_size = max(5, 2 * math.ceil(3 * sigma_spatial) + 1)
     size = default_size if win_size is None else at_least(name, "win_size", win_size, 1)
+    check_window(name, size * size)
     bins = at_least(name, "bins", bins, 1)
     x = img_as_float(given)
     planes = (x,) if channel_axis is None else sh.unstack(x, axis=channel_axis)

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 import shoal as sh
 from shoal.array import operands
 from shoal.array.handle import Array
+from shoal.signal.inputs import check_window
 from shoal.vision.inputs import at_least, picture
 
 
@@ -34,6 +35,7 @@ def stereo_disparity(
     window = at_least(name, "window", window, 1)
     if window % 2 == 0:
         raise ValueError(f"{name}: window must be odd, so that it has a centre, not {window}")
+    check_window(name, window * window)
     dtype = sh.result_type(a, b)
     if dtype.kind != "f":
         terms = window * window * a[0, 0].size
