@@ -115,3 +115,11 @@ def test_every_public_function_has_an_example():
         if inspect.isfunction(function := getattr(sh, name)):
             assert getattr(sh, function.__name__) is function
             assert ">>> import shoal as sh" in function.__doc__
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int32", "int64"])
+def test_a_negative_power_of_an_integer_is_rounded_towards_zero(any_target, dtype):
+    bases, exponents = [-128, -3, -2, -1, 1, 2, 3, 127], [-127, -2, -1, 0, 1]
+    found = sh.asarray([*bases, 0], dtype)[:, None] ** sh.asarray(exponents, dtype)
+    assert found[:-1].tolist() == [[int(b**n) for n in exponents] for b in bases]
+    assert found[-1].tolist() == [0, 0, 0, 1, 0]

@@ -135,7 +135,6 @@ _UFUNCS_BY_COST = {
     6: "divide reciprocal sqrt nextafter",
     20: "floor_divide remainder fmod hypot exp exp2 expm1 log log2 log10 log1p",
     40: "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh logaddexp cbrt",
-    60: "pow",
 }
 
 OPS: dict[str, Op] = {
@@ -144,6 +143,7 @@ OPS: dict[str, Op] = {
         *(_ufunc(name, cost) for cost, names in _UFUNCS_BY_COST.items() for name in names.split()),
         *map(_logical, ("logical_and", "logical_or", "logical_xor", "logical_not")),
         *(Op(n, on_arrays(f), _special_rule, cost) for n, (f, cost) in SPECIAL_FUNCTIONS.items()),
+        _ufunc("pow", 60, oracles.power),
         Op("round", np.round, _same_type, 1),
         Op("real", np.real, _part_rule, 0),
         Op("imag", np.imag, _part_rule, 0),

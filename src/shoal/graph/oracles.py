@@ -23,6 +23,15 @@ def cast(x: NDArray[Any], dtype: DType) -> NDArray[Any]:
     return result
 
 
+def power(base: NDArray[Any], exponent: NDArray[Any]) -> Any:
+    """An integer to a negative power, which NumPy refuses, is rounded towards zero."""
+    if np.result_type(base, exponent).kind != "i":
+        return np.pow(base, exponent)
+    is_negative = exponent < 0
+    unsigned = np.where(is_negative, exponent & 1, exponent)
+    return np.pow(base, unsigned) * (~is_negative | (np.abs(base) == 1))
+
+
 def from_parts(real: NDArray[Any], imaginary: NDArray[Any]) -> NDArray[Any]:
     """Unlike `real + 1j * imaginary`, keeps infinities and the signs of zeros."""
     result = np.empty(np.broadcast(real, imaginary).shape, np.result_type(real, np.complex64))

@@ -50,8 +50,6 @@ def operands_for(types):
 @pytest.mark.parametrize(("name", "types"), EXACT)
 def test_gives_numpys_bits(name, types):
     operands = operands_for(types)
-    if name == "pow":
-        operands[1] &= np.iinfo(types[1]).max
     if name == "reciprocal" and types[0].kind != "f":
         operands[0][operands[0] == 0] = 1  # NumPy's answer depends on the processor
     actual = compile_operation(name, *types)(*operands)
@@ -79,9 +77,8 @@ def test_casts(source):
 def test_literal_right_operand(name, dtype):
     (x,) = operands_for([dtype])
     info = np.iinfo(dtype)
-    lowest = 0 if name == "pow" else info.min
     numbers = {info.min, -7, -1, 0, 1, 2, 7, info.bits - 1, info.bits, info.max}
-    numbers = sorted(n for n in numbers if n >= lowest)
+    numbers = sorted(n for n in numbers if n >= info.min)
 
     def define(value):
         return [apply(name, (value, value.like(n)), dtype) for n in numbers]

@@ -61,8 +61,8 @@ DIVISIONS: dict[str, Callable[..., Value]] = {
 
 
 def power(base: Value, exponent: Value) -> Value:
-    """Square and multiply. A negative exponent is read as unsigned."""
-    remaining = _unsigned(exponent)
+    """Square and multiply. A negative power is rounded towards zero."""
+    base, remaining = vanishing_base(base, exponent), _unsigned(exponent)
     if remaining.literal is not None:
         return repeated_product(base, int(remaining.literal))
 
@@ -71,6 +71,13 @@ def power(base: Value, exponent: Value) -> Value:
 
     start = (base.like(1), base, remaining)
     return base.builder.repeat(start, lambda result, square, rest: rest.ne(0), step)[0]
+
+
+def vanishing_base(base: Value, exponent: Value) -> Value:
+    """The base that gives the same power when the exponent is read as unsigned."""
+    if exponent.dtype.kind != "i" or (exponent.literal is not None and exponent.literal >= 0):
+        return base
+    return select((exponent < 0) & base.ne(1) & base.ne(-1), 0, base)
 
 
 def _quotient(a: Value, b: Value, floored: bool, in_floats: bool) -> Value:

@@ -15,7 +15,7 @@ from shoal.graph.dtypes import BOOL, INT64, UINT64, DType, value_range
 from shoal.graph.elementwise import POWER_SHORTCUTS
 from shoal.graph.ops import OPS, OperandType
 from shoal.ir.operations import Number
-from shoal.ir.value import Value, fma, select
+from shoal.ir.value import Value, fma
 from shoal.kernels.compiler import integers
 from shoal.kernels.compiler.context import Context
 from shoal.kernels.compiler.conversions import (
@@ -194,8 +194,6 @@ def _power(context: Context, base: Term, exponent: Term, dtype: DType) -> Term |
         text = "an integer to the negative power {}; convert the base with float(x)"
         if not isinstance(exponent, Scalar):
             raise KernelError(text.format(exponent))
-        if context.is_pure:
-            return _truncated_power(context, base, exponent, dtype)
         value = value_of(context, exponent)
         context.require(value >= 0, ValueError, text, value)
     if type(exponent) not in (int, float):
@@ -204,13 +202,6 @@ def _power(context: Context, base: Term, exponent: Term, dtype: DType) -> Term |
     if exponent == 1 and dtype.kind != "c":
         return base
     return apply(context, POWER_SHORTCUTS[exponent], base) if exponent in POWER_SHORTCUTS else None
-
-
-def _truncated_power(context: Context, base: Term, exponent: Term, dtype: DType) -> Scalar:
-    """For code that cannot fail. A negative power is 0, unless the base is 1 or -1."""
-    x, n = [value_of(context, term, dtype) for term in (base, exponent)]
-    x = select((n < 0) & x.ne(1) & x.ne(-1), 0, x)
-    return Scalar(context.compute("pow", [x, n], dtype, False), dtype, spread_of(base, exponent))
 
 
 def promoted(context: Context, *terms: Term) -> list[Term]:

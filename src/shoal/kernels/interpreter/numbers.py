@@ -119,9 +119,8 @@ def operate(name: str, *values: Any) -> Any:
                 f"int(x)\n  at {describe(current_site())}"
             )
     operands = list(map(convert, values, wanted))
-    if name == "pow" and result.kind == "i" and operands[1] < 0 and not may_fail.get():
-        base, exponent = operands
-        return base ** (exponent & 1) if base in (1, -1) else result.type(0)
+    if name == "pow" and result.kind == "i" and operands[1] < 0 and may_fail.get():
+        return np.pow(*operands)  # which raises
     if (
         name == "pow"
         and result.kind in "fc"

@@ -31,7 +31,7 @@ def _integer_power(base: Value, exponent: Value) -> Value:
     """A step for each bit of the exponent. Range analysis drops those that are never set."""
     if exponent.literal is not None:
         return integers.power(base, exponent)
-    result = base.like(1)
+    result, base = base.like(1), integers.vanishing_base(base, exponent)
     for position in range(8 * exponent.dtype.itemsize):
         result, base = result * select(bit(exponent, position), base, 1), base * base
     return result
