@@ -17,7 +17,7 @@ import psutil
 from fuzz.targets import Untried
 
 _MAX_BYTES = 2500 << 20
-_REQUESTS_PER_PROCESS = 10_000  # the drivers of GPUs keep what they compile
+_RESTART_BYTES = 1000 << 20  # so that no case is blamed for what earlier ones left in the caches
 
 
 class Fault(NamedTuple):
@@ -31,7 +31,7 @@ UNTRIED = Fault("untried", "")
 class Worker:
     def __init__(self, patience, is_over=lambda: False):
         self._is_over = is_over
-        self.patience, self._process, self._requests = patience, None, 0
+        self.patience, self._process = patience, None
 
     def generate(self, family, seed, target):
         """The case, or a `Fault`."""
@@ -59,8 +59,7 @@ class Worker:
         self._pipe.recv()  # start-up is not the first case's time
 
     def _ask(self, *request):
-        self._requests += 1
-        if self._requests % _REQUESTS_PER_PROCESS == 0:
+        if self._process is not None and self._resident_bytes() > _RESTART_BYTES:
             self.stop()
         if self._process is None:
             self._start()
@@ -75,6 +74,9 @@ class Worker:
         self.stop()
         return fault
 
+    def _resident_bytes(self):
+        return psutil.Process(self._process.pid).memory_info().rss
+
     def _wait(self):
         """In short spells, so that time spent suspended is not taken for a hang."""
         for _ in range(4 * self.patience):
@@ -82,7 +84,7 @@ class Worker:
                 return None
             if self._is_over():
                 return UNTRIED
-            if psutil.Process(self._process.pid).memory_info().rss > _MAX_BYTES:
+            if self._resident_bytes() > _MAX_BYTES:
                 return Fault("memory", f"over {_MAX_BYTES >> 20} MB")
         return Fault("hang", f"no answer in {self.patience} s")
 
