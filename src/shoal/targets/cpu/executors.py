@@ -3,8 +3,8 @@
 The caller takes tasks too, and waits only for those that have begun. So a plan finishes even if the
 executor is busy, has one worker, or is running the caller.
 
-The sweeps are walked here, and not by `run` in threads.ll with a Python `parallel_for`: ctypes
-drops what a callback raises, so Ctrl-C would skip a sweep and leave a wrong result.
+The sweeps are walked here, and not by `run` in threads.ll with a callback to Python: ctypes
+drops what one raises, so Ctrl-C would skip a sweep and leave a wrong result.
 """
 
 import collections

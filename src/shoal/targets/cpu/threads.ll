@@ -6,11 +6,10 @@
 ; @PAUSE@ stands for the processor's spin-wait hint.
 
 %Pool = type {
-  ptr,        ;  0 parallel_for, which a host can replace
-  i64,        ;  1 the calling thread's scratch
-  i64, ptr,   ;  2 worker count, 3 workers
-  ptr, ptr,   ;  4 acquire(lock, microseconds, 0), 5 release(lock)
-  ptr, i64,   ;  6 a lock that is never released, 7 spins before sleeping
+  i64,        ;  0 the calling thread's scratch
+  i64, ptr,   ;  1 worker count, 2 workers
+  ptr, ptr,   ;  3 acquire(lock, microseconds, 0), 4 release(lock)
+  ptr, i64, [1 x i64], ;  5 a lock that is never released, 6 spins before sleeping
   ptr, ptr, ptr, i64, [4 x i64], ;  8 driver, 9 table, 10 slots, 11 tasks
   i64, [7 x i64], ; 13 unclaimed
   i64             ; 15 unfinished
@@ -35,13 +34,12 @@ sweep:
   %is_small = icmp eq i64 %tasks, 1
   br i1 %is_small, label %alone, label %together
 alone:
-  %scratch_at = getelementptr %Pool, ptr %pool, i64 0, i32 1
+  %scratch_at = getelementptr %Pool, ptr %pool, i64 0, i32 0
   %scratch = load i64, ptr %scratch_at
   call void %driver(ptr %table, ptr %slots, i64 0, i64 %scratch)
   br label %finished
 together:
-  %parallel_for = load ptr, ptr %pool
-  call void %parallel_for(ptr %pool, ptr %driver, ptr %table, ptr %slots, i64 %tasks)
+  call void @parallel_for(ptr %pool, ptr %driver, ptr %table, ptr %slots, i64 %tasks)
   br label %finished
 finished:
   fence seq_cst ; streamed stores become visible
@@ -83,16 +81,16 @@ exit:
   ret i1 %ran
 }
 
-define void @parallel_for(ptr %pool, ptr %driver, ptr %table, ptr %slots, i64 %tasks) nounwind {
+define internal void @parallel_for(ptr %pool, ptr %driver, ptr %table, ptr %slots, i64 %tasks) nounwind {
 entry:
-  %setup = load {ptr, i64, i64, ptr, ptr, ptr, ptr, i64}, ptr %pool
-  %scratch = extractvalue {ptr, i64, i64, ptr, ptr, ptr, ptr, i64} %setup, 1
-  %worker_count = extractvalue {ptr, i64, i64, ptr, ptr, ptr, ptr, i64} %setup, 2
-  %workers = extractvalue {ptr, i64, i64, ptr, ptr, ptr, ptr, i64} %setup, 3
-  %acquire = extractvalue {ptr, i64, i64, ptr, ptr, ptr, ptr, i64} %setup, 4
-  %release = extractvalue {ptr, i64, i64, ptr, ptr, ptr, ptr, i64} %setup, 5
-  %held_lock = extractvalue {ptr, i64, i64, ptr, ptr, ptr, ptr, i64} %setup, 6
-  %patience = extractvalue {ptr, i64, i64, ptr, ptr, ptr, ptr, i64} %setup, 7
+  %setup = load {i64, i64, ptr, ptr, ptr, ptr, i64}, ptr %pool
+  %scratch = extractvalue {i64, i64, ptr, ptr, ptr, ptr, i64} %setup, 0
+  %worker_count = extractvalue {i64, i64, ptr, ptr, ptr, ptr, i64} %setup, 1
+  %workers = extractvalue {i64, i64, ptr, ptr, ptr, ptr, i64} %setup, 2
+  %acquire = extractvalue {i64, i64, ptr, ptr, ptr, ptr, i64} %setup, 3
+  %release = extractvalue {i64, i64, ptr, ptr, ptr, ptr, i64} %setup, 4
+  %held_lock = extractvalue {i64, i64, ptr, ptr, ptr, ptr, i64} %setup, 5
+  %patience = extractvalue {i64, i64, ptr, ptr, ptr, ptr, i64} %setup, 6
   %job0 = insertvalue {ptr, ptr, ptr, i64} poison, ptr %driver, 0
   %job1 = insertvalue {ptr, ptr, ptr, i64} %job0, ptr %table, 1
   %job2 = insertvalue {ptr, ptr, ptr, i64} %job1, ptr %slots, 2
@@ -149,9 +147,9 @@ entry:
   %lock = extractvalue {ptr, i64, ptr} %own, 2
   %is_asleep = getelementptr %Worker, ptr %worker, i64 0, i32 3
   %unclaimed = getelementptr %Pool, ptr %pool, i64 0, i32 13
-  %acquire_at = getelementptr %Pool, ptr %pool, i64 0, i32 4
+  %acquire_at = getelementptr %Pool, ptr %pool, i64 0, i32 3
   %acquire = load ptr, ptr %acquire_at
-  %patience_at = getelementptr %Pool, ptr %pool, i64 0, i32 7
+  %patience_at = getelementptr %Pool, ptr %pool, i64 0, i32 6
   %patience = load i64, ptr %patience_at
   br label %look
 look:

@@ -46,7 +46,7 @@ def _immortal(value: Any) -> Any:
 @functools.cache
 def _library() -> Library:
     code, _ = load_or_compile("threads", lambda: assembly(host().triple))
-    library: Library = _immortal(Library(code, "run", "parallel_for", "work"))
+    library: Library = _immortal(Library(code, "run", "work"))
     return library
 
 
@@ -102,8 +102,7 @@ class ThreadPool:
         pointer = ctypes.c_void_p
         self.run: Callable[..., None]
         self.run = ctypes.CFUNCTYPE(None, pointer, pointer, pointer)(_library().addresses["run"])
-        self._words[:8] = [
-            _library().addresses["parallel_for"],
+        self._words[:7] = [
             self._zeroed(MAX_SCRATCH_BYTES),
             0,
             0,
@@ -130,18 +129,18 @@ class ThreadPool:
         start_thread = _c_function(
             "PyThread_start_new_thread", ctypes.c_long, *[ctypes.c_void_p] * 2
         )
-        self._words[3] = workers = zeroed(8 * _WORKER_WORDS * self.threads)
+        self._words[2] = workers = zeroed(8 * _WORKER_WORDS * self.threads)
         for number in range(self.threads - 1):
             address = workers + 8 * _WORKER_WORDS * number
             fields: list[Any] = [self.address, zeroed(MAX_SCRATCH_BYTES), _held_lock()]
             (ctypes.c_int64 * 3).from_address(address)[:] = fields
             if start_thread(_library().addresses["work"], address) == -1:
                 break  # the system allows no more; the tasks go to the threads that there are
-            self._words[2] += 1
+            self._words[1] += 1
 
     def _forget_workers(self) -> None:
         self.is_busy = False
-        self.is_started, self._words[2], self._words[6] = False, 0, _held_lock()
+        self.is_started, self._words[1], self._words[5] = False, 0, _held_lock()
         ctypes.memset(self.address + 8 * 8, 0, 8 * (_POOL_WORDS - 8))
 
 
