@@ -8,6 +8,7 @@ import threading
 import numpy as np
 import pytest
 
+import shoal as sh
 from shoal.graph.dtypes import UINT8
 from shoal.targets.fpga import tools
 from shoal.targets.fpga.circuit import Circuit, ScalarPort, Stream
@@ -107,3 +108,14 @@ def test_ctrl_c_ends_the_simulator(scratch, monkeypatch):
         signal.signal(signal.SIGINT, previous)
     assert [process.returncode for process in killed] == [-signal.SIGKILL]
     assert not list(scratch.iterdir())
+
+
+@pytest.mark.parametrize("simulator", SIMULATORS)
+def test_a_circuit_with_no_input_stream_finishes_its_slowest_output(simulator):
+    def program(k):
+        counts = sh.arange(3, dtype=sh.int16) + k
+        return counts, sh.sum(1000 // counts)
+
+    with sh.target("fpga", simulator=simulator):
+        quick, slow = sh.jit(program)(sh.asarray(1, sh.int16))
+    assert (quick.tolist(), int(slow)) == ([1, 2, 3], 1833)

@@ -44,9 +44,9 @@ struct Stream {
     bool is_last() const { return count % size == size - 1; }
     bool pauses() { return (random = random * 75 % 65537) % 100 < stall_percent; }
 
-    void drive() {
+    void drive(bool is_endless) {
         if (!put) {
-            ready = !is_done() && !pauses();
+            ready = is_done() ? is_endless : !pauses();  // a full port would hold up the others
         } else if (is_done()) {
             valid = 0;
         } else if (!is_offered) {
@@ -95,7 +95,7 @@ ${connections}
         bool is_done = true, moves = false;
         for (Stream& stream : streams) {
             is_done &= stream.is_done();
-            stream.drive();
+            stream.drive(${is_endless});
         }
         top.clk = 0;
         top.eval();

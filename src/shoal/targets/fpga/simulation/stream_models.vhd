@@ -142,7 +142,7 @@ begin
     end loop;
     file_close(elements);
     done <= '1';
-    tready <= '0';
+    tready <= '1' when is_endless else '0';  -- a full port would hold up the other outputs
     wait until rising_edge(clk) and tvalid = '1';
     assert is_endless report port_name & ": an element follows the last frame" severity failure;
     wait;

@@ -64,7 +64,7 @@ begin
       wait until rising_edge(clk);
       exit when (and done) = '1';
       clocks := clocks + 1;
-      idle := 0 when (or (valid and ready)) = '1' else idle + 1;
+      idle := 0 when (or (valid and ready and not done)) = '1' else idle + 1;
       assert idle < {patience} report "deadlock: no port moves" severity failure;
     end loop;
     wait for {quiet} ns;
