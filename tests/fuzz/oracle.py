@@ -101,7 +101,8 @@ def rounded_sum(x, axis):
         return sh.sum(x, axis=axis)
     exact = np.sum(x, axis=axis, dtype=np.result_type(x, np.longdouble))
     scale = np.sum(abs(x), axis=axis)
-    return _near(exact.astype(x.dtype), _SUM_ERROR * np.finfo(x.dtype).eps * scale)
+    numpys_error = abs(np.sum(copied(x), axis=axis) - exact)  # it adds a column's terms one by one
+    return _near(exact.astype(x.dtype), _SUM_ERROR * np.finfo(x.dtype).eps * scale + numpys_error)
 
 
 def rounded(name, x):
