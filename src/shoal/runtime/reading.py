@@ -29,7 +29,7 @@ def read_copy(node: Node, target: Target, keep: bool = True) -> NDArray[Any]:
             if is_new := bool(node.args) and not node.was_needed and window_of(node) is None:
                 alias.site, alias.depth, node.was_needed = node.site, node.depth, True
         if is_new:  # nothing else will have this buffer, so it needs no copy
-            return _on_host(alias, target)
+            return _on_host(alias, target, may_share=False)
     array = _on_host(node, target)
     if target.is_remote:
         return array if array.flags.c_contiguous else array.copy()
@@ -46,10 +46,10 @@ def read_into(node: Node, target: Target, out: NDArray[Any]) -> None:
         np.copyto(out, _on_host(node, target))
 
 
-def _on_host(node: Node, target: Target) -> NDArray[Any]:
+def _on_host(node: Node, target: Target, may_share: bool = True) -> NDArray[Any]:
     if target.is_remote:
         check_fits(node.nbytes)
-    if window := window_of(node):
+    if may_share and (window := window_of(node)):  # another thread may just have stored its base
         return window.to_host()
     return _stored_buffer(node, target).to_host(node.shape, node.dtype)
 
