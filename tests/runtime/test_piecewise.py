@@ -1,5 +1,7 @@
 """Irregular loops and very wide graphs run one operation at a time, with few plans."""
 
+import itertools
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -7,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import shoal as sh
 from benchmarks.loads import long_programs as loops
 from shoal.runtime import growth, piecewise
-from shoal.targets.host.memory import pool
+from shoal.targets.cpu.executable import CpuExecutable
 from shoal.testing.random_programs import disagreement, random_graph, random_stencils
 
 ROWS = np.random.default_rng(0).integers(0, 99, (1100, 5)).astype(np.float32)
@@ -99,16 +101,26 @@ def test_an_error_names_its_line(always):
         sh.evaluate(picked + 1)
 
 
-def test_running_out_of_memory_repeats_no_update(always, monkeypatch):
-    def lend(size, lend=pool.lend):
-        if size > 2 << 20:
-            raise MemoryError
-        return lend(size)
-
-    x = sh.asarray(np.zeros(1 << 16))
+def _updates_among_other_work(xp):
+    x = xp.asarray(np.zeros(1 << 16))
     x[:3] += 1
-    large = sh.broadcast_to(x, (8, len(x))) + 1
+    joined = xp.concat([x[n % 3 :][:2] * 2 for n in range(66)])
+    x[1:4] += joined[:3]
+    return x, joined + 1, xp.broadcast_to(x, (8, len(x))) + 1
+
+
+@pytest.mark.parametrize("failing", range(15))
+def test_running_out_of_memory_repeats_no_update(failing, always, monkeypatch):
+    runs = itertools.count()
+
+    def run(*args, run=CpuExecutable.run):
+        if next(runs) == failing:
+            raise MemoryError
+        return run(*args)
+
+    results = _updates_among_other_work(sh)
     with monkeypatch.context() as patch, pytest.raises(MemoryError):
-        patch.setattr(pool, "lend", lend)
-        sh.evaluate(x, large)
-    assert x[:4].tolist() == [1, 1, 1, 0]
+        patch.setattr(CpuExecutable, "run", run)
+        sh.evaluate(*results)
+    for result, wanted in zip(results, _updates_among_other_work(np)):
+        assert_array_equal(result, wanted)

@@ -103,16 +103,18 @@ def overwriting(graph: Graph, pieces: list[Piece]) -> Iterator[tuple[Piece, bool
         for number, (kind, attr, *_) in enumerate(graph.entries)
         if kind is kinds.BUFFER and attr.number not in graph.donated
     )
+    dead: list[Hashable] = []
     for piece in pieces:
         kind, _, args, _, _ = piece.form
         is_update = kind in (_WRITE, kinds.SCATTER) and args[0][0] is kinds.BUFFER
         may_overwrite = is_update and unread[piece.reads[0]] == 1
-        dead = []
         for read in piece.reads:
             unread[read] -= 1
             if not unread[read]:
                 dead.append(read)
-        yield piece, may_overwrite, dead
+        # An entry that is made in parts can start again from its operands, if one part fails.
+        gone, dead = (dead, []) if piece.result == piece.entry else ([], dead)
+        yield piece, may_overwrite, gone
 
 
 @functools.lru_cache(maxsize=_MAX_FORMS)

@@ -35,7 +35,7 @@ def executable(
     graph = captured.graph(outputs, donated)
     is_large = len(graph.entries) >= _MIN_ENTRIES
     if is_large and target.has_cheap_runs and (pieces := _choose(captured, graph, outputs)):
-        return _Piecewise(graph, pieces, target)
+        return _Piecewise(captured, graph, pieces, target)
     return plans.executable(target, graph)
 
 
@@ -84,8 +84,10 @@ def _is_loop(captured: Capture) -> bool:
 class _Piecewise(Executable):
     """For one run, since its pieces hold the values of their scalars."""
 
-    def __init__(self, graph: Graph, pieces: list[Piece], target: Target) -> None:
-        self._graph = graph
+    def __init__(
+        self, captured: Capture, graph: Graph, pieces: list[Piece], target: Target
+    ) -> None:
+        self._captured, self._graph = captured, graph
         self._steps = []
         prepared: dict[tuple[Form, bool], tuple[Executable, bytes]] = {}
         for piece, may_overwrite, dead in overwriting(graph, pieces):
@@ -97,11 +99,7 @@ class _Piecewise(Executable):
                     raise LateError(piece.entry, late.error) from None
                 prepared[piece.form, may_overwrite] = found
             self._steps.append((piece, *found, dead))
-        # A large allocation may fail, and so stop the run after an input has been overwritten.
-        self.is_long = any(
-            executable.is_long or (not may_overwrite and _is_large(form))
-            for (form, may_overwrite), (executable, _) in prepared.items()
-        )
+        self.is_long = any(executable.is_long for executable, _ in prepared.values())
 
     def run(
         self,
@@ -120,7 +118,17 @@ class _Piecewise(Executable):
                 results = executable.run(operands, piece.scalars + fixed, before_kernel)
             except LateError as late:
                 raise LateError(piece.entry, late.error) from None
+            except MemoryError:
+                if self._graph.donated:
+                    self._keep(buffers)
+                raise
             buffers[piece.result] = results[0]
             for read in dead:
                 del buffers[read]
         return [buffers[entry] for entry in self._graph.outputs]
+
+    def _keep(self, buffers: dict[Hashable, Buffer]) -> None:
+        """Stores all that the remaining pieces read, since an input may have been overwritten."""
+        for node, entry in self._captured.positions.items():
+            if node.buffer is None and entry in buffers:
+                node.settle(buffers[entry])
