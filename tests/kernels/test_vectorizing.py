@@ -172,6 +172,15 @@ def test_powers_in_a_lambda_and_of_literals(target):
     ]  # fmt: skip
 
 
+def test_negative_powers_of_vectors(target):
+    @sh.vectorize
+    def powers(x, n):
+        return (sh.vec2(x, x) ** sh.vec2(n, n)).x, (x ** sh.vec2(n, n)).y, (sh.vec2(x, x) ** n).x
+
+    found = powers(sh.asarray([2, 1, -1, 3]), sh.asarray([-1, -2, -3, 2]))
+    assert [each.tolist() for each in found] == [[0, 1, -1, 9]] * 3
+
+
 def test_a_weak_power_that_is_never_positive_is_a_float(target):
     @sh.vectorize
     def halvings(n):

@@ -77,20 +77,26 @@ def _row_as_tuple(value: Any) -> Any:
     return tuple(value) if getattr(value, "ndim", 0) == 1 else value
 
 
+def by_component(apply: Callable[[Any, Any], Any], name: str, left: Any, right: Any) -> Vector:
+    """One operand is a vector. The other is one too, or a tuple, a row or a scalar."""
+    vector, other = (left, right) if isinstance(left, Vector) else (right, left)
+    other = _row_as_tuple(other)
+    others = other if isinstance(other, tuple) else (other,) * len(vector)
+    if len(others) != len(vector):
+        raise TypeError(
+            f"{name}: vectors of {len(vector)} and {len(others)} components; "
+            "make them the same size, for example with a swizzle"
+        )
+    operands = (vector, others) if vector is left else (others, vector)
+    result: Vector = type(vector)(*map(apply, *operands))
+    return result
+
+
 def _binary(name: str, is_reflected: bool) -> Callable[[Vector, Any], Vector]:
     apply = getattr(operator, f"__{name}__")
-
-    def method(self: Vector, other: Any) -> Vector:
-        other = _row_as_tuple(other)
-        others = other if isinstance(other, tuple) else (other,) * len(self)
-        if len(others) != len(self):
-            raise TypeError(
-                f"{name}: vectors of {len(self)} and {len(others)} components; "
-                "make them the same size, for example with a swizzle"
-            )
-        return type(self)(*(map(apply, others, self) if is_reflected else map(apply, self, others)))
-
-    return method
+    if is_reflected:
+        return lambda self, other: by_component(apply, name, other, self)
+    return lambda self, other: by_component(apply, name, self, other)
 
 
 def _unary(name: str) -> Callable[[Vector], Vector]:

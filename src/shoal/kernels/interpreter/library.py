@@ -26,6 +26,7 @@ from shoal.kernels.interpreter.numbers import (
     type_of,
     weak,
 )
+from shoal.kernels.vectors import Vector, by_component
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,8 @@ def power(base: Any, exp: Any) -> Any:
     """`**`, which NumPy's own integers would not leave to `operate`."""
     if isinstance(base, np.integer) and isinstance(exp, np.integer):
         return operate("pow", base, exp)
+    if isinstance(base, Vector) or isinstance(exp, Vector):
+        return by_component(power, "pow", base, exp)
     return base**exp
 
 
