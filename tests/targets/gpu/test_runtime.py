@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import shoal as sh
 from shoal.targets import disk_cache
 from shoal.targets.gpu.target import GpuTarget
+from shoal.targets.host import limits as host_limits
 from shoal.targets.opencl.device import OpenclDevice
 from shoal.targets.opencl.platforms import numbered_device
 
@@ -31,6 +32,15 @@ def test_reading_a_part_downloads_little_more(gpu, key):
         with sh.profile() as p:
             assert_array_equal(read(x[key]), GRID[key], strict=True)
         assert GRID[key].nbytes <= p.bytes_copied <= 2 * GRID[key].nbytes + 64
+
+
+def test_a_download_that_the_host_cannot_hold_is_refused(gpu, monkeypatch):
+    x = sh.asarray(GRID)
+    monkeypatch.setattr(host_limits, "usable_memory", lambda: GRID.nbytes - 1)
+    for read in (np.asarray, sh.to_numpy, lambda whole: whole.to_device("cpu")):
+        with pytest.raises(MemoryError, match="does not fit in this machine's"):
+            read(x + 1)
+    assert_array_equal(x[:2], GRID[:2])
 
 
 def test_each_transfer_is_one_copy(gpu):
