@@ -210,8 +210,8 @@ class WideWriter(_OnNumPy, GraphWriter):
         )
         for axis in self.axes(x):
             parts[axis] = self.indices(shape, own[axis])
-        selected = math.prod(n for n, part in zip(own, parts) if ":" in part) * math.prod(shape)
-        if selected > self.limit:
+        selected = [*shape, *(n for n, part in zip(own, parts) if ":" in part)]
+        if math.prod(filter(None, selected)) > self.limit:  # a value may lack the empty axis
             raise ValueError("too large")
         return ", ".join(parts) or "..."
 
