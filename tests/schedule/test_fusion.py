@@ -110,9 +110,21 @@ def test_a_new_scalar_or_length_compiles_nothing():
 
     run(1000, 2.0)
     with sh.profile() as p:
-        for length, scalar in ((1001, 1.0), (777, -3.5), (2500, 0.0), (1800, 6.0)):
+        # Each grid is small, or has rows that are long even for 512-bit vectors.
+        for length, scalar in ((1001, 1.0), (777, -3.5), (2500, 0.0), (3700, 6.0)):
             run(length, scalar)
     assert p.compiles == 0
+
+
+def test_short_rows_of_a_large_grid_compile_once_for_each_number_of_lanes():
+    with sh.profile() as p:
+        for columns in range(40, 300, 7):
+            grid = RNG.random((1000, columns), dtype=np.float32)
+            x = sh.asarray(grid)
+            padded = np.pad(grid, ((0, 0), (1, 1)), mode="edge")
+            both = sh.shift(x, 1, 1, mode="edge") + sh.shift(x, -1, 1, mode="edge")
+            assert_array_equal(both, padded[:, :-2] + padded[:, 2:])
+    assert p.compiles <= 3  # one, two or four vectors at a time
 
 
 def test_an_integer_that_keeps_changing_stops_being_compiled_in():
